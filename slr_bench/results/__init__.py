@@ -1,0 +1,1 @@
+"""Run records, per-clip predictions, and the metrics computed from them."""

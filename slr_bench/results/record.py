@@ -1,0 +1,121 @@
+"""`result.json`: what a run was, what it scored and what it cost. It holds no machine paths."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from slr_bench.errors import InputError
+from slr_bench.storage import replacing
+
+FORMAT_VERSION = 1
+RECORD_FILE = "result.json"
+
+
+class Metrics(BaseModel):
+    """Accuracies are fractions."""
+
+    top1: float
+    top5: float
+    top10: float
+    mean_class_top1: float
+    count: int
+
+
+class SplitCoverage(BaseModel):
+    expected: int
+    present: int
+    readable: int
+
+
+class Data(BaseModel):
+    name: str
+    protocol: str
+    fold: int | None
+    folds: int
+    disjoint_folds: bool
+    fingerprint: str
+    synthetic: bool
+    fps: float
+    classes: list[str]
+    total_classes: int  # above len(classes) when the run used a subset
+    coverage: dict[str, SplitCoverage]
+    absent: dict[str, Literal["missing", "unreadable"]]  # by clip id
+    padding: float  # share of the test clips' frames that lie past the end of the video
+
+    @property
+    def partial(self) -> bool:
+        return len(self.classes) < self.total_classes or bool(self.absent)
+
+
+class Weights(BaseModel):
+    """What the run began from."""
+
+    name: str  # "none", "imagenet", "kinetics400", or the name of a file or run without its folder
+    sha256: str | None
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+class Epoch(BaseModel):
+    epoch: int  # from 1
+    train_loss: float
+    lr: float
+    val_top1: float | None  # None without a validation split
+    val_loss: float | None
+    seconds: float
+
+
+class Cost(BaseModel):
+    device: str
+    devices: int
+    parameters: int
+    gflops: float  # multiply-adds for one view, in billions
+    latency_ms: float  # one view, batch 1
+    peak_memory_mb: float  # the GPU's if there is one, else the training process's
+    train_seconds: float
+    clips_per_second: float
+    data_wait_share: float
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    status: Literal["finished", "running", "failed", "stopped"]  # stopped: cut short by successive halving
+    config: dict[str, Any]  # exactly the settings that affect the result
+    command: str  # repeats the run, once the paths in capitals are filled in
+    data: Data
+    weights: Weights | None = None  # None until the model is built
+    metrics: dict[str, Metrics] = {}
+    selected_epoch: int | None = None
+    history: list[Epoch] = []
+    cost: Cost | None = None
+    environment: dict[str, str] = {}
+    error: str | None = None
+
+
+def write_record(folder: Path, record: Record) -> None:
+    with replacing(folder / RECORD_FILE) as path:
+        path.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD_FILE
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields["format_version"]
+        if version <= FORMAT_VERSION:
+            return Record.model_validate(fields)
+    except FileNotFoundError:
+        raise InputError(f"{folder} has no {RECORD_FILE}. Give the folder of one run.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise InputError(f"{path} is damaged ({cause}). Copy it again, or repeat the run.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Copy it again, or repeat the run.") from None
+    raise InputError(
+        f"{path} has format version {version}, and this slr-bench reads up to {FORMAT_VERSION}. "
+        "Upgrade slr-bench."
+    )
