@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from slr_bench.errors import InputError
 from slr_bench.storage import replacing
@@ -17,8 +17,8 @@ class Metrics(BaseModel):
     """Accuracies are fractions."""
 
     top1: float
-    top5: float
-    top10: float
+    top5: float | None  # None for imported predictions with too few guesses per clip
+    top10: float | None
     mean_class_top1: float
     count: int
 
@@ -36,6 +36,8 @@ class Data(BaseModel):
     folds: int
     disjoint_folds: bool
     fingerprint: str
+    clips_digest: str = ""  # of all clips' ids, labels, bytes and spans; the same in every fold
+    test_digest: str = ""  # likewise, of the test clips alone
     synthetic: bool
     fps: float
     classes: list[str]
@@ -59,6 +61,10 @@ class Weights(BaseModel):
 
 
 class Epoch(BaseModel):
+    model_config = ConfigDict(
+        ser_json_inf_nan="strings"
+    )  # a diverged loss must not make the record unreadable
+
     epoch: int  # from 1
     train_loss: float
     lr: float

@@ -1,0 +1,66 @@
+"""What a record keeps of its Manifest, so that a report needs neither the dataset nor its videos."""
+
+from collections.abc import Iterable, Sequence
+
+from slr_bench.manifest import SPLITS, Manifest, Sample, repeats
+from slr_bench.results.predictions import Prediction
+from slr_bench.results.record import Data, SplitCoverage
+from slr_bench.storage import value_digest
+
+
+def describe_data(manifest: Manifest, *, padding: float) -> Data:
+    return Data(
+        name=manifest.name,
+        protocol=manifest.protocol,
+        fold=manifest.fold,
+        folds=manifest.folds,
+        disjoint_folds=manifest.disjoint_folds,
+        fingerprint=manifest.fingerprint,
+        clips_digest=_digest(manifest.samples),
+        test_digest=_digest(manifest.split("test")),
+        synthetic=manifest.synthetic,
+        fps=manifest.fps,
+        classes=list(manifest.classes),
+        total_classes=manifest.total_classes or len(manifest.classes),
+        coverage={split: SplitCoverage(**manifest.coverage(split)._asdict()) for split in SPLITS},
+        absent={absent.sample.id: absent.kind for absent in manifest.absent},
+        padding=padding,
+    )
+
+
+def label_predictions(
+    manifest: Manifest,
+    samples: Sequence[Sample],
+    *,
+    predicted: Sequence[str],
+    ranks: Sequence[int],
+    scores: Sequence[float],
+) -> list[Prediction]:
+    """Join a model's answers on `samples` to what the Manifest knows of each clip.
+
+    A test clip is a repeat if train or val holds the same pictures; a val clip, if train does.
+    """
+    trained = {sample.signer for sample in manifest.split("train")}
+    group = repeats(manifest.samples)
+    train, val = ({group[s.id] for s in manifest.split(name) if s.id in group} for name in ("train", "val"))
+    earlier = {"train": set(), "val": train, "test": train | val}
+    return [
+        Prediction(
+            id=sample.id,
+            split=sample.split,
+            signer=sample.signer or "",
+            label=sample.label,
+            predicted=answer,
+            rank=int(rank),
+            score=float(score),
+            seen_signer=sample.signer in trained if sample.signer else None,
+            repeats_train=group.get(sample.id) in earlier[sample.split],
+        )
+        for sample, answer, rank, score in zip(samples, predicted, ranks, scores, strict=True)
+    ]
+
+
+def _digest(samples: Iterable[Sample]) -> str:
+    return value_digest(sorted((s.id, s.label, s.digest, s.start_seconds, s.end_seconds) for s in samples))[
+        :16
+    ]

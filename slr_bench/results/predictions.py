@@ -1,0 +1,77 @@
+"""`predictions.csv`: one row per scored clip. Every reported metric is computed from it."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from slr_bench.errors import InputError
+from slr_bench.storage import replacing
+
+PREDICTIONS_FILE = "predictions.csv"
+
+# A signed number is no formula. Leading apostrophes are matched so that `'=x` and `=x` stay apart.
+_FORMULA = re.compile(r"'*\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@].", re.DOTALL)
+_FLAGS = {"true": True, "false": False, "": None}
+_FLAG_CELLS = {flag: cell for cell, flag in _FLAGS.items()}
+
+
+class Prediction(NamedTuple):
+    id: str
+    split: str
+    signer: str  # "" if unknown
+    label: str
+    predicted: str
+    rank: int  # of the true label; 1 is right
+    score: float  # probability of the predicted class
+    seen_signer: bool | None  # the signer has training clips; None if the signer is unknown
+    repeats_train: bool  # the clip repeats a train or val clip
+
+
+def escape_formula(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def write_predictions(folder: Path, rows: Iterable[Prediction]) -> None:
+    with replacing(folder / PREDICTIONS_FILE) as path, path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(Prediction._fields)
+        for *texts, rank, score, seen_signer, repeats_train in rows:
+            flags = _FLAG_CELLS[seen_signer], _FLAG_CELLS[repeats_train]
+            writer.writerow([*map(escape_formula, texts), rank, float(score), *flags])
+
+
+def read_columns(folder: Path) -> dict[str, Sequence[Any]]:
+    """The values of each field of `Prediction`. For a report on many runs this is quicker than rows."""
+    path = folder / PREDICTIONS_FILE
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            cells = {name: values for name, *values in zip(*filter(None, csv.reader(file)), strict=True)}
+        columns: dict[str, Sequence[Any]] = {}
+        for name in ("id", "split", "signer", "label", "predicted"):
+            escaped = "'" in "".join(cells[name])
+            columns[name] = list(map(unescape_formula, cells[name])) if escaped else cells[name]
+        columns["rank"] = list(map(int, cells["rank"]))
+        columns["score"] = list(map(float, cells["score"]))
+        for name in ("seen_signer", "repeats_train"):
+            columns[name] = list(map(_FLAGS.__getitem__, cells[name]))
+        return columns
+    except FileNotFoundError:
+        cause = "is missing"
+    except KeyError as error:
+        cause = f"is damaged (it lacks the column, or holds the flag, {error})"
+    except (ValueError, csv.Error) as error:
+        uneven = str(error).startswith("zip()")
+        cause = f"is damaged ({'its rows differ in length' if uneven else error})"
+    raise InputError(f"{path} {cause}. Copy it again, or repeat the run.")
+
+
+def read_predictions(folder: Path) -> list[Prediction]:
+    columns = read_columns(folder)
+    return list(map(Prediction, *(columns[name] for name in Prediction._fields)))
