@@ -24,6 +24,8 @@ class Sample(NamedTuple):
     end_seconds: float | None = None  # excluded; None is the end of the file
     digest: str = ""  # of the file's bytes
     footage: str = ""  # equal for samples known to show the same pictures; empty if nothing is known
+    recording: str = ""  # equal for samples cut from one recording; empty if nothing is known
+    listed_split: Split | None = None  # what the annotations say, before any protocol
 
 
 class Absent(NamedTuple):

@@ -1,0 +1,70 @@
+"""Seeded draws of whole groups of clips. They depend on ids and the seed alone, not on order or versions."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+from slr_bench.manifest.grouping import Group
+
+Place = TypeVar("Place")
+
+
+def _lot(seed: str, clip_id: str) -> bytes:
+    return hashlib.blake2b(f"{seed}/{clip_id}".encode(errors="replace"), digest_size=8).digest()
+
+
+def shuffled(groups: Sequence[Group], seed: str) -> list[Group]:
+    return sorted(groups, key=lambda group: _lot(seed, group[0].id))
+
+
+def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> tuple[list[Group], list[Group]]:
+    """(drawn, left): about one clip in `one_in` of each class, at least one, but never a class's last.
+
+    A group is drawn when most of its clips fill an open quota. If none does, the smallest one is.
+    """
+    remaining = Counter(sample.label for group in groups for sample in group)
+    wanted = {label: max(1, count // one_in) for label, count in remaining.items()}
+
+    def spare(group: Group) -> bool:
+        return all(remaining[label] > count for label, count in Counter(s.label for s in group).items())
+
+    drawn: list[Group] = []
+    left: list[Group] = []
+    for group in shuffled(groups, seed):
+        if any(wanted[sample.label] > 0 for sample in group):
+            counts = Counter(sample.label for sample in group)
+            useful = sum(min(count, max(0, wanted[label])) for label, count in counts.items())
+            if 2 * useful > len(group) and spare(group):
+                drawn.append(group)
+                for label, count in counts.items():
+                    wanted[label] -= count
+                    remaining[label] -= count
+                continue
+        left.append(group)
+    if not drawn and (smallest := min(filter(spare, left), key=len, default=None)):
+        return [smallest], [group for group in left if group is not smallest]
+    return drawn, left
+
+
+def deal(groups: Sequence[Group], folds: int, seed: str) -> dict[str, int]:
+    """id -> fold. The largest group goes first, each to the emptiest fold, so folds are of like size."""
+    sizes = [0] * folds
+    places: dict[str, int] = {}
+    # Groups within a factor of two of each other keep their drawn order: the seed matters at any sizes.
+    for group in sorted(shuffled(groups, seed), key=lambda group: -len(group).bit_length()):
+        fold = sizes.index(min(sizes))
+        sizes[fold] += len(group)
+        places.update((sample.id, fold) for sample in group)
+    return places
+
+
+def gather(places: dict[str, Place], groups: Sequence[Group], seed: str) -> dict[str, Place]:
+    """Move each group that `places` scatters to where most of it is. No other clip moves."""
+    gathered = dict(places)
+    for group in groups:
+        if len(group) > 1 and len({places[sample.id] for sample in group}) > 1:
+            ids = sorted((sample.id for sample in group), key=lambda clip_id: _lot(seed, clip_id))
+            ((place, _),) = Counter(places[clip_id] for clip_id in ids).most_common(1)
+            gathered.update(dict.fromkeys(ids, place))
+    return gathered

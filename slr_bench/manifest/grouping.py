@@ -1,0 +1,52 @@
+"""Which samples belong together: repeats of a clip, cuts of one recording, clips of one signer."""
+
+from collections.abc import Callable, Hashable, Iterable
+
+from slr_bench.manifest.samples import Sample
+
+Group = list[Sample]
+Link = Callable[[Sample], Hashable]  # samples with the same value are linked; an empty value links nothing
+
+
+def same_footage(sample: Sample) -> Hashable:
+    return sample.footage
+
+
+def same_bytes(sample: Sample) -> Hashable:
+    return sample.digest and (sample.digest, sample.start_seconds, sample.end_seconds)
+
+
+def same_recording(sample: Sample) -> Hashable:
+    return sample.recording
+
+
+def same_signer(sample: Sample) -> Hashable:
+    return sample.signer
+
+
+def linked(samples: Iterable[Sample], *links: Link) -> list[Group]:
+    """The groups that chains of links form. Groups and their members are in the order of their ids."""
+    ordered = sorted(samples, key=lambda sample: sample.id)
+    parents = list(range(len(ordered)))
+
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = parents[parents[index]]
+            index = parents[index]
+        return index
+
+    for link in links:
+        first: dict[Hashable, int] = {}
+        for index, value in enumerate(map(link, ordered)):
+            if value and (earlier := first.setdefault(value, index)) != index:
+                parents[root(index)] = root(earlier)
+    groups: dict[int, Group] = {}
+    for index, sample in enumerate(ordered):
+        groups.setdefault(root(index), []).append(sample)
+    return list(groups.values())
+
+
+def repeats(samples: Iterable[Sample]) -> dict[str, int]:
+    """A number for every id. Samples share one when they have the same footage, or the same bytes and span."""
+    groups = linked(samples, same_footage, same_bytes)
+    return {sample.id: number for number, group in enumerate(groups) for sample in group}
