@@ -47,6 +47,6 @@ def linked(samples: Iterable[Sample], *links: Link) -> list[Group]:
 
 
 def repeats(samples: Iterable[Sample]) -> dict[str, int]:
-    """A number for every id. Samples share one when they have the same footage, or the same bytes and span."""
+    """A number for every id, shared by samples with the same footage, or the same bytes and span."""
     groups = linked(samples, same_footage, same_bytes)
     return {sample.id: number for number, group in enumerate(groups) for sample in group}

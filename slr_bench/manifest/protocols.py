@@ -113,7 +113,7 @@ def last_signer_out(samples: Sequence[Sample], request: Request) -> Plan:
 def apply_protocol(
     samples: Sequence[Sample], name: str, protocols: Mapping[str, Protocol], request: Request
 ) -> Plan:
-    """Split by one of a dataset's `protocols`, or by `trainval`: the first of them with val put into train."""
+    """Split by one of a dataset's `protocols`, or by `trainval`: the first of them, with val in train."""
     if name == "trainval":
         plan = next(iter(protocols.values()))(samples, request)
         splits: dict[str, Split] = {i: "test" if s == "test" else "train" for i, s in plan.splits.items()}

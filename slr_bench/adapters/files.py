@@ -1,0 +1,107 @@
+"""Finding a dataset's files under the folder that the user gave."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from slr_bench.errors import InputError
+from slr_bench.video.reading import VIDEO_SUFFIXES
+
+MAX_ENTRIES = 2_000_000
+MAX_ANNOTATION_BYTES = 500_000_000
+LEVELS_ABOVE = 2  # how far above the dataset's own folder the root may be
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class Video(NamedTuple):
+    folders: tuple[str, ...]  # between the searched folder and the file
+    stem: str
+    path: Path
+
+
+def walk(root: Path, depth: int) -> Iterator[tuple[Path, tuple[str, ...], list[str]]]:
+    """(folder, its parts below `root`, its file names), shallowest first, down to `depth` folders below.
+
+    Hidden and system files are left out. Links are followed, except back to a folder above.
+    """
+    queue: list[tuple[Path, tuple[str, ...]]] = [(root, ())]
+    seen = 0
+    for folder, parts in queue:
+        try:
+            with os.scandir(folder) as scan:
+                entries = [e for e in scan if not e.name.startswith(".") and e.name not in SYSTEM_FOLDERS]
+        except OSError as error:
+            raise InputError(
+                f"{folder} cannot be listed ({error.strerror}). "
+                "Mend its permissions, or set dataset.root to the dataset's own folder."
+            ) from None
+        seen += len(entries)
+        if seen > MAX_ENTRIES:
+            raise InputError(
+                f"{root} holds over {MAX_ENTRIES:,} files. Set dataset.root to the dataset's own folder."
+            )
+        names = []
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if not entry.is_dir():
+                names.append(entry.name)
+            elif len(parts) < depth:
+                child = folder / entry.name
+                if not (entry.is_symlink() and _leads_back(child, len(parts) + 1)):
+                    queue.append((child, (*parts, entry.name)))
+        yield folder, parts, names
+
+
+def _leads_back(link: Path, levels: int) -> bool:
+    target = link.resolve()
+    return any(above.resolve().is_relative_to(target) for above in link.parents[:levels])
+
+
+def find_videos(root: Path, depth: int) -> list[Video]:
+    videos = []
+    for folder, parts, names in walk(root, depth):
+        for name in names:
+            stem, dot, suffix = name.rpartition(".")
+            if dot + suffix.lower() in VIDEO_SUFFIXES:
+                videos.append(Video(parts, stem, folder / name))
+    return videos
+
+
+def find_annotations(root: Path, matches: Callable[[str], object]) -> list[Path]:
+    """The files whose lower-case name `matches`, in the nearest folder that has any. `root` may be one."""
+    if root.is_file():
+        return [root]
+    found: list[list[Path]] = []
+    for folder, parts, names in walk(root, LEVELS_ABOVE):
+        if found and len(parts) >= len(found[0][0].relative_to(root).parts):
+            break
+        if paths := [folder / name for name in names if matches(name.lower())]:
+            found.append(paths)
+    if len(found) > 1:
+        raise InputError(
+            f"{root} holds several copies: {found[0][0]} and {found[1][0]}. "
+            "Set dataset.root to the folder of one."
+        )
+    return found[0] if found else []
+
+
+def videos_near(annotations: Path, root: Path, stems: set[str]) -> Sequence[Video]:
+    """The videos named in `stems` below the annotations' folder or, if it has none, below `root`."""
+    for folder in dict.fromkeys([annotations.parent, root if root.is_dir() else root.parent]):
+        if videos := [video for video in find_videos(folder, LEVELS_ABOVE + 1) if video.stem in stems]:
+            return videos
+    return []
+
+
+def read_annotations(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_ANNOTATION_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_ANNOTATION_BYTES // 10**6} MB, too large for a list of clips. "
+                "Set dataset.root to the annotation file."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error.strerror}). Check the path and its rights."
+        ) from None

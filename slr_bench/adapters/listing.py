@@ -1,0 +1,34 @@
+"""What an adapter returns: the clips that a dataset should have, before any video is opened."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from slr_bench.manifest import Absent, Sample, Split
+from slr_bench.manifest.protocols import Protocol
+from slr_bench.video.probing import VideoInfo
+
+# Given the readable clips, decides which span of its file each one is. Also returns notes.
+Trimmer = Callable[[Sequence[tuple[Sample, VideoInfo]]], tuple[list[Sample | Absent], list[str]]]
+
+SPLIT_NAMES: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    classes: Sequence[str]
+    samples: Sequence[Sample]  # a missing clip has the path where it was expected
+    protocols: Mapping[str, Protocol]  # the first is the default
+    remedy: str  # what to do when no video is there
+    fps: float | None = None  # None: the training clips' median
+    total_classes: int | None = None  # when the annotations hold only a part of the dataset
+    notes: Sequence[str] = ()
+    trim: Trimmer | None = None
+
+
+def examples(ids: Sequence[str]) -> str:
+    """The first few of a long list, for a message."""
+    return ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")

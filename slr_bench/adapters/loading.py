@@ -1,0 +1,167 @@
+"""From a dataset's name and folder to its Manifest: list, probe, trim, split."""
+
+import math
+import os
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from slr_bench.adapters import lsa64, own_data, slovo, wlasl
+from slr_bench.adapters.listing import Listing, examples
+from slr_bench.errors import InputError
+from slr_bench.manifest import Absent, Manifest, Sample
+from slr_bench.manifest.protocols import Request, apply_protocol
+from slr_bench.video.probing import Unreadable, VideoInfo, probe_videos
+
+ADAPTERS: dict[str, Callable[[Path], Listing]] = {
+    "slovo": slovo.list_slovo,
+    "lsa64": lsa64.list_lsa64,
+    **{f"wlasl{size}": partial(wlasl.list_wlasl, size=size) for size in wlasl.CLIPS},
+    "folder": own_data.list_folder,
+    "csv": own_data.list_csv,
+}
+OVERRUN_SECONDS = 0.5  # annotators round, and copies differ by a few frames at the end
+FPS_WITHOUT_VIDEOS = 25.0
+
+
+def load_manifest(
+    name: str,
+    root: str | os.PathLike[str] | None = None,
+    *,
+    protocol: str | None = None,
+    fold: int = 0,
+    folds: int | None = None,
+    max_classes: int | None = None,
+    fps: float | None = None,
+    split_seed: int = 0,
+    require_videos: bool = True,
+) -> Manifest:
+    """The clips of a dataset that are present and readable, split by `protocol` (None: its default).
+
+    The others are in `Manifest.absent`. `require_videos=False` accepts annotations without any video.
+    """
+    _check_numbers(fold, folds, max_classes, fps)
+    listing = _list(name, root)
+    classes = tuple(listing.classes[:max_classes])
+    order = {label: index for index, label in enumerate(classes)}
+    listed = sorted((s for s in listing.samples if s.label in order), key=lambda s: (order[s.label], s.id))
+    probes = probe_videos(sample.path for sample in listed)
+    usable, absent, trim_notes = _check_files(listed, probes, listing)
+    if require_videos and not usable:
+        raise _no_videos(name, list(absent.values()), listing.remedy)
+
+    protocol = protocol or next(iter(listing.protocols))
+    samples = [usable.get(sample.id) or absent[sample.id].sample for sample in listed]
+    plan = apply_protocol(samples, protocol, listing.protocols, Request(fold, folds, split_seed))
+    if require_videos and "test" not in plan.splits.values() and not samples[0].listed_split:
+        raise InputError(
+            f"{root} has too few separate clips, recordings or signers to draw a test split from. "
+            "Add some, or state the split: a split column, or train/ and test/ folders."
+        )
+    samples = [s if s.split == plan.splits[s.id] else s._replace(split=plan.splits[s.id]) for s in samples]
+    present = tuple(sample for sample in samples if sample.id in usable)
+    total_classes = max(listing.total_classes or 0, len(listing.classes))
+    return Manifest(
+        name=name,
+        classes=classes,
+        samples=present,
+        fps=float(fps or listing.fps or _median_fps(present, probes)),
+        protocol=protocol,
+        fold=fold if plan.folds > 1 else None,
+        folds=plan.folds,
+        disjoint_folds=plan.disjoint_folds,
+        absent=tuple(absent[s.id]._replace(sample=s) for s in samples if s.id in absent),
+        synthetic=name == "synthetic",
+        total_classes=total_classes if total_classes > len(classes) else None,
+        notes=(*listing.notes, *trim_notes, *plan.notes, *_untrained(present)),
+    )
+
+
+def _check_numbers(fold: int, folds: int | None, max_classes: int | None, fps: float | None) -> None:
+    for key, value, least in (("fold", fold, 0), ("folds", folds, 1), ("max_classes", max_classes, 1)):
+        if (value is not None or key == "fold") and not (isinstance(value, int) and value >= least):
+            raise InputError(f"dataset.{key} is {value!r}. Give a whole number, {least} or above.")
+    if fps is not None and not (isinstance(fps, int | float) and 0 < fps < math.inf):
+        raise InputError(f"dataset.fps is {fps!r}. Give frames a second, above 0.")
+
+
+def _list(name: str, root: str | os.PathLike[str] | None) -> Listing:
+    if name == "synthetic":
+        if root is not None:
+            raise InputError(
+                f"The synthetic dataset is built in and takes no root, yet {root} was given. "
+                "Name the dataset that is there, such as dataset=folder."
+            )
+        from slr_bench.adapters.synthetic import ensure_rendered  # imports OpenCV, which no other needs
+
+        return replace(own_data.list_csv(ensure_rendered()), fps=25.0)
+    if name not in ADAPTERS:
+        raise InputError(f"There is no dataset {name!r}. Choose from: synthetic, {', '.join(ADAPTERS)}.")
+    if not root:
+        raise InputError(f"The dataset {name} needs its place on disk. Give dataset.root=PATH.")
+    path = Path(root).expanduser().absolute()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Set dataset.root to where the {name} dataset is.")
+    return ADAPTERS[name](path)
+
+
+def _check_files(
+    listed: Sequence[Sample], probes: Mapping[Path, VideoInfo | Unreadable], listing: Listing
+) -> tuple[dict[str, Sample], dict[str, Absent], list[str]]:
+    """(usable clips with their digests and spans, absent clips, notes); the first two by id."""
+    readable: dict[str, tuple[Sample, VideoInfo]] = {}
+    absent: dict[str, Absent] = {}
+    for sample in listed:
+        info = probes.get(sample.path)
+        if info is None:
+            absent[sample.id] = Absent(sample, "missing", "no such file")
+        elif isinstance(info, Unreadable):
+            absent[sample.id] = Absent(sample, "unreadable", info.reason)
+        else:
+            readable[sample.id] = sample._replace(digest=info.digest), info
+    clips = list(readable.values())
+    results, notes = listing.trim(clips) if listing.trim else ([sample for sample, _ in clips], [])
+    usable = {}
+    for result in results:
+        if isinstance(result, Absent):
+            absent[result.sample.id] = result
+        elif fault := _span_fault(result, readable[result.id][1]):
+            absent[result.id] = Absent(result, "unreadable", fault)
+        else:
+            usable[result.id] = result
+    return usable, absent, notes
+
+
+def _span_fault(sample: Sample, info: VideoInfo) -> str | None:
+    start, end = sample.start_seconds, info.seconds if sample.end_seconds is None else sample.end_seconds
+    if start > info.seconds - 0.5 / info.fps or end > info.seconds + OVERRUN_SECONDS:
+        return f"its span reaches {max(start, end):g} s, and the video ends at {info.seconds:.2f} s"
+    return None
+
+
+def _no_videos(name: str, absent: Sequence[Absent], remedy: str) -> InputError:
+    for sample, kind, reason in absent:
+        if kind == "unreadable":
+            return InputError(
+                f"None of the {name} videos can be used. For one, {sample.path}: {reason}. "
+                "slr-bench inspect lists them all."
+            )
+    example = f", such as {absent[0].sample.path}" if absent else ""
+    return InputError(f"None of the {len(absent):,} videos of {name} was found{example}. {remedy}")
+
+
+def _median_fps(samples: Sequence[Sample], probes: Mapping[Path, VideoInfo | Unreadable]) -> float:
+    """A rate that some clip really has, so that a mix of 25 and 30 does not give 27.5."""
+    infos = (probes[sample.path] for sample in [s for s in samples if s.split == "train"] or samples)
+    rates = [info.fps for info in infos if isinstance(info, VideoInfo)]
+    return round(statistics.median_low(rates), 3) if rates else FPS_WITHOUT_VIDEOS
+
+
+def _untrained(samples: Sequence[Sample]) -> list[str]:
+    trained = {sample.label for sample in samples if sample.split == "train"}
+    labels = list(dict.fromkeys(sample.label for sample in samples if sample.label not in trained))
+    if not (trained and labels):
+        return []
+    return [f"{len(labels):,} classes are scored but have no training clip: {examples(labels)}"]

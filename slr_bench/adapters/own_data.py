@@ -1,0 +1,149 @@
+"""Users' own data: a folder for each class, or a table of clips."""
+
+import os
+import posixpath
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_annotations, find_videos
+from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples
+from slr_bench.adapters.tables import Row, composed, read_table
+from slr_bench.errors import InputError
+from slr_bench.manifest import Sample, Split, protocols
+from slr_bench.manifest.grouping import linked
+
+FOLDER_DEPTH = 8
+FOLDER_LAYOUT = "Put the videos in <root>/<class>/, or in <root>/train/<class>/ and <root>/test/<class>/."
+
+
+def list_folder(root: Path) -> Listing:
+    """`<root>/<class>/**/<video>` or `<root>/<train|val|test>/<class>/**/<video>`."""
+    if not root.is_dir():
+        raise InputError(f"{root} is a file. Give a folder, or use dataset=csv for a table of clips.")
+    videos = _below_wrappers(find_videos(root, FOLDER_DEPTH))
+    tops = {video.folders[0] for video in videos if video.folders}
+    # TRAIN and TEST are signs too: a folder is a split only when it holds folders.
+    split_tops = {v.folders[0] for v in videos if len(v.folders) > 1 and v.folders[0].lower() in SPLIT_NAMES}
+    others = sorted(top for top in tops if top.lower() not in SPLIT_NAMES)
+    if split_tops and others:
+        raise InputError(
+            f"{root} has the split folder {min(split_tops)!r} and beside it {others[0]!r}, which is not one. "
+            f"{FOLDER_LAYOUT} For any other layout use dataset=csv."
+        )
+    level = 1 if split_tops else 0
+    samples, loose = [], []
+    for video in videos:
+        clip_id = composed("/".join((*video.folders, video.path.name)))
+        if len(video.folders) <= level:
+            loose.append(clip_id)
+            continue
+        split = SPLIT_NAMES[video.folders[0].lower()] if split_tops else None
+        label = composed(video.folders[level])
+        samples.append(Sample(clip_id, video.path, label, None, split or "train", listed_split=split))
+    if not samples:
+        raise InputError(f"{root} has no video inside a class folder. {FOLDER_LAYOUT}")
+    notes = (
+        [f"{len(loose):,} videos are in no class folder and are not used: {examples(loose)}"] if loose else []
+    )
+    return _listing(samples, FOLDER_LAYOUT, notes)
+
+
+def _below_wrappers(videos: list[Video]) -> list[Video]:
+    """Step into a lone folder of folders, such as the one that unpacking an archive adds."""
+    for _ in range(LEVELS_ABOVE):
+        tops = {video.folders[0] if len(video.folders) > 1 else "" for video in videos if video.folders}
+        if len(tops) != 1 or min(tops) == "" or min(tops).lower() in SPLIT_NAMES:
+            break
+        videos = [video._replace(folders=video.folders[1:]) for video in videos]
+    return videos
+
+
+def list_csv(root: Path) -> Listing:
+    """A table with `path` and `label`, and optionally `signer`, `split`, `start` and `end` (seconds)."""
+    tables = find_annotations(root, lambda name: name.endswith((".csv", ".tsv")))
+    if len(tables) != 1:
+        raise InputError(f"{root} is a folder with {len(tables)} tables. Set dataset.root to the CSV file.")
+    table = tables[0]
+    rows = read_table(table, ("path", "label"), ("signer", "split", "start", "end"))
+    has_split = any(row.cells.get("split") for row in rows)
+    written = [posixpath.normpath(row.cells["path"].replace("\\", "/")) for row in rows]
+    names = _portable_names(written, table.parent)
+    paths = {text: _locate(table.parent, text) for text in names}
+    samples = []
+    for row, text in zip(rows, written, strict=True):
+        start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")
+        if end is not None and end <= start:
+            raise row.error(f"end ({end:g}) is not after start ({start:g}). Give both in seconds.")
+        name = names[text]
+        clip_id = name if (start, end) == (0, None) else f"{name}#{start}-{'' if end is None else end}"
+        split = _split(row) if has_split else None
+        label, signer = composed(row.cells["label"]), composed(row.cells.get("signer", "")) or None
+        samples.append(
+            Sample(
+                clip_id, paths[text], label, signer, split or "train", start, end, "", clip_id, name, split
+            )
+        )
+    distinct = sorted(set(samples), key=lambda s: (s.id, s.label, s.split, s.signer or ""))
+    repeated = len(samples) - len(distinct)
+    notes = [f"{repeated:,} rows repeat an earlier row exactly and count once."] if repeated else []
+    return _listing(distinct, f"Paths in {table.name} count from its folder, {table.parent}.", notes)
+
+
+def _portable_names(written: Sequence[str], folder: Path) -> dict[str, str]:
+    """path -> a name without this machine's folders, so that ids and splits survive a move."""
+    absolute = [text for text in written if os.path.isabs(text)]  # noqa: PTH117 - much faster than Path
+    names = {text: text for text in written}
+    if absolute:
+        shared = Path(os.path.commonpath([posixpath.dirname(text) for text in absolute]))
+        base = folder if shared.is_relative_to(folder) else shared
+        names.update((text, Path(text).relative_to(base).as_posix()) for text in absolute)
+    return {text: composed(name) for text, name in names.items()}
+
+
+def _locate(folder: Path, text: str) -> Path:
+    if text.startswith("~/"):
+        return Path(text).expanduser()
+    if not text.isascii():  # a table and a disk may spell the same name differently
+        for spelling in (text, composed(text), unicodedata.normalize("NFD", text)):
+            if os.path.exists(folder / spelling):  # noqa: PTH110 - Path.exists raises on an overlong name
+                return folder / spelling
+    return folder / text
+
+
+def _seconds(row: Row, column: str) -> float | None:
+    """Seconds, or a clock time with all three parts: `1:30` could be minutes or hours."""
+    *clock, seconds = row.cells.get(column, "").split(":")
+    if len(clock) == 2 and all(part.isdecimal() for part in clock):
+        rest = row._replace(cells={column: seconds}).number(column) or 0.0
+        return round(int(clock[0]) * 3600 + int(clock[1]) * 60 + rest, 6)
+    return row.number(column)
+
+
+def _split(row: Row) -> Split:
+    text = row.cells["split"]
+    if text.lower() not in SPLIT_NAMES:
+        raise row.error(f"split is {text!r}. Give train, val or test on every row, or on none.")
+    return SPLIT_NAMES[text.lower()]
+
+
+def _listing(samples: list[Sample], remedy: str, notes: list[str]) -> Listing:
+    uses: Counter[str] = Counter()
+    for index, sample in enumerate(samples):  # one clip under two labels or splits needs two ids
+        uses[sample.id] += 1
+        if uses[sample.id] > 1:
+            samples[index] = sample._replace(id=f"{sample.id}#{uses[sample.id]}")
+    offered: dict[str, protocols.Protocol] = {}
+    if samples[0].listed_split:
+        known = all(sample.signer for sample in samples)
+        offered["official"] = protocols.official_by_signer if known else protocols.official
+    if any(sample.signer for sample in samples):
+        if len(linked(samples, *protocols.SIGNER_LINKS)) > 1:
+            offered["signer_holdout"] = protocols.signer_holdout
+            offered["signer_folds"] = protocols.signer_folds
+            offered["leave_one_signer_out"] = protocols.leave_one_signer_out
+        else:
+            notes.append("All clips are of one signer or one recording: scores say nothing of new signers.")
+    offered["random"] = protocols.random_holdout
+    return Listing(sorted({sample.label for sample in samples}), samples, offered, remedy, notes=notes)
