@@ -1,0 +1,128 @@
+"""Time a full report on made-up runs of Slovo's size: `python benchmarks/report.py [--runs 36 360]`.
+
+Each report runs in a new process, so imports count. The predictions are random; only the times mean anything.
+"""
+
+import argparse
+import itertools
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+
+from slr_bench.results.metrics import compute_metrics
+from slr_bench.results.predictions import Prediction, write_predictions
+from slr_bench.results.record import Cost, Data, Epoch, Record, write_record
+
+TEST_CLIPS, VAL_CLIPS, CLASSES, SIGNERS = 5100, 1500, 1001, 140
+GRID = list(itertools.product(["mvit_v2_s", "swin3d_l", "i3d_r50"], [16, 32, 48], [1, 2, 3, 4]))
+REPORT = """
+import pathlib, sys
+from slr_bench.reports import write_report
+write_report([pathlib.Path(sys.argv[1])], pathlib.Path(sys.argv[2]))
+"""
+
+
+def write_runs(folder: Path, count: int) -> None:
+    """Each pass over the grid has another learning rate, so every run is a row: the slowest case."""
+    rng = np.random.default_rng(0)
+    classes = [f"жест {index}" for index in range(CLASSES)]
+    signers = [rng.bytes(16).hex() for _ in range(SIGNERS)]
+    ids = [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(TEST_CLIPS + VAL_CLIPS)]
+    ease = rng.random(len(ids))
+    for index in range(count):
+        model, frames, interval = GRID[index % len(GRID)]
+        skill = 0.6 - 0.008 * (index % len(GRID)) + 0.03 * rng.random()
+        right = ease + rng.normal(0, 0.2, len(ids)) < skill
+        ranks = np.where(right, 1, 1 + rng.geometric(0.15, len(ids))).tolist()
+        rows = [
+            Prediction(
+                id=ids[clip],
+                split="test" if clip < TEST_CLIPS else "val",
+                signer=signers[clip % SIGNERS],
+                label=classes[clip % CLASSES],
+                predicted=classes[(clip + rank - 1) % CLASSES],
+                rank=rank,
+                score=ease[clip],
+                seen_signer=clip % SIGNERS < 90,
+                repeats_train=clip % 50 == 0,
+            )
+            for clip, rank in enumerate(ranks)
+        ]
+        record = Record(
+            name=f"{model}-{frames}x{interval}-{index}",
+            status="finished",
+            config={
+                "seed": 0,
+                "model": {"name": model, "weights": "kinetics400"},
+                "sampler": {"name": "strided", "frames": frames, "interval": interval, "views": 1},
+                "recipe": {"name": "strong", "lr": (1 + index // len(GRID)) / 1e4},
+            },
+            command="slr-bench train",
+            data=Data(
+                name="made-up",
+                protocol="official",
+                fold=None,
+                folds=1,
+                disjoint_folds=False,
+                fingerprint="0",
+                synthetic=True,
+                fps=30,
+                classes=classes,
+                total_classes=CLASSES,
+                coverage={},
+                absent={},
+                padding=max(0, 1 - 50 / frames / interval),
+            ),
+            metrics={"test": compute_metrics(rows[:TEST_CLIPS]), "val": compute_metrics(rows[TEST_CLIPS:])},
+            selected_epoch=40,
+            history=[
+                Epoch(
+                    epoch=n,
+                    train_loss=7 / n**skill,
+                    lr=0,
+                    val_top1=skill * n / (n + 3),
+                    val_loss=1,
+                    seconds=1,
+                )
+                for n in range(1, 51)
+            ],
+            cost=Cost(
+                device="none",
+                devices=1,
+                parameters=35_000_000,
+                gflops=frames * len(model) ** 3 / 100,
+                latency_ms=frames,
+                peak_memory_mb=500 * frames,
+                train_seconds=900 * frames,
+                clips_per_second=50,
+                data_wait_share=0,
+            ),
+        )
+        (folder / record.name).mkdir(parents=True)
+        write_predictions(folder / record.name, rows)
+        write_record(folder / record.name, record)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, nargs="+", default=[36, 360])
+    for count in sorted(parser.parse_args().runs):
+        with tempfile.TemporaryDirectory() as scratch:
+            write_runs(Path(scratch, "runs"), count)
+            before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+            command = [sys.executable, "-c", REPORT, f"{scratch}/runs", f"{scratch}/report"]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        megabytes = after.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        print(f"{count} runs: {wall:.1f} s wall, {cpu:.1f} s CPU, {megabytes:.0f} MB at the peak")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,238 @@
+"""The charts of one table. Each gives a figure and its caption, or None if the table lacks the runs for it.
+
+Margins are set in inches: automatic layout draws each figure twice, which doubles the time of a report.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from slr_bench.reports import display
+from slr_bench.reports.board import Table
+from slr_bench.reports.display import percent, printable
+from slr_bench.reports.grids import grids, heat_colours
+from slr_bench.reports.rows import Row
+
+Chart = tuple[Figure, str] | None
+
+WIDTH = 7.0  # inches: the text width of a two-column paper
+_COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"  # Okabe and Ito's
+_MARKERS = "os^Dv"
+_DASHES = "-", "--", "-.", ":"
+
+
+def interval_chart(table: Table) -> Chart:
+    lines: dict[int, dict[str, list[Row]]] = {}
+    for grid in grids(table):
+        for frames in grid.frames:
+            if rows := [grid.cells[frames, s] for s in grid.intervals if s and (frames, s) in grid.cells]:
+                lines.setdefault(frames, {})[grid.title] = rows
+    if not any(len(rows) > 1 for panel in lines.values() for rows in panel.values()):
+        return None
+    titles = sorted({title for panel in lines.values() for title in panel})
+    figure, panels = _panels(table, len(lines), legend=len(titles), sharey=True)
+    handles = {}
+    for axes, (frames, panel) in zip(panels, sorted(lines.items()), strict=True):
+        for title, rows in panel.items():
+            index = titles.index(title)
+            nudge = 0.15 * (index - (len(titles) - 1) / 2) / len(titles)  # keeps error bars apart
+            x = [(row.interval or 0) + nudge for row in rows]
+            style = _style(
+                _models(table).index(rows[0].model) if len(titles) <= len(_models(table)) else index
+            )
+            (handles[title],) = axes.plot(x, [100 * row.top1.value for row in rows], **style)
+            _error_bars(axes, x, rows, style["color"])
+        axes.set_xticks(sorted({row.interval or 0 for rows in panel.values() for row in rows}))
+        axes.set(title=f"{frames} frames", xlabel="Interval")
+    panels[0].set_ylabel("Top-1 (%)")
+    _legend(figure, dict(sorted(handles.items())))
+    return figure, "Test accuracy against the interval between frames, with 95% intervals."
+
+
+def heat_map_chart(table: Table) -> Chart:
+    if not (maps := grids(table)):
+        return None
+    wide = max(len(grid.intervals) for grid in maps)
+    height = 0.45 * max(len(grid.frames) for grid in maps)
+    figure, panels = _panels(table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3)
+    for axes, grid in zip(panels, maps, strict=True):
+        for (frames, interval), row in grid.cells.items():
+            x, y = grid.intervals.index(interval), grid.frames.index(frames)
+            fill, ink = heat_colours(grid.shade(row))
+            axes.add_artist(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=fill, edgecolor="white"))
+            centred: dict[str, Any] = {"ha": "center", "color": ink}
+            axes.text(x, y, percent(row.top1.value) + display.marks(row), size=7.5, **centred)
+            axes.text(x, y + 0.3, f"{row.padding:.0%} pad", size=6, **centred)
+        axes.set_xticks(range(len(grid.intervals)), [str(step or "unif.") for step in grid.intervals])
+        axes.set_yticks(range(len(grid.frames)), map(str, grid.frames))
+        axes.set(xlim=(-0.5, len(grid.intervals) - 0.5), ylim=(len(grid.frames) - 0.5, -0.5))
+        axes.set(title=_short(grid.title, 32), xlabel="Interval", frame_on=False)
+        axes.tick_params(length=0)
+        axes.grid(False)
+    panels[0].set_ylabel("Frames")
+    return figure, "Test top-1 (%) by sampling, with the share of frames that are padding."
+
+
+def pareto_front(rows: Sequence[Row]) -> list[Row]:
+    """The rows that no other beats or equals at a lower cost, cheapest first."""
+    front: list[Row] = []
+    for row in sorted(rows, key=lambda row: (row.total_gflops, -row.top1.value)):
+        if not front or row.top1.value > front[-1].top1.value:
+            front.append(row)
+    return front
+
+
+def cost_chart(table: Table) -> Chart:
+    rows = [row for row in table.rows if row.total_gflops]
+    if len(rows) < 2:
+        return None
+    models = sorted({row.model for row in rows})
+    figure, (axes,) = _panels(table, 1, legend=len(models) + 1, height=2.4)
+    handles = {}
+    for model in models:
+        style = _style(_models(table).index(model))
+        style["linestyle"] = "none"
+        (handles[model],) = axes.plot(*_cost_points([row for row in rows if row.model == model]), **style)
+    front = pareto_front(rows)
+    x, y = _cost_points(front)
+    (handles["Pareto front"],) = axes.step(x, y, where="post", color="#555555", linewidth=1, zorder=1.9)
+    for row, point in zip(front, zip(x, y, strict=True), strict=True):
+        axes.annotate(row.sampling, point, (-4, 4), textcoords="offset points", ha="right", size=7)
+    axes.set(xscale="log", xlabel="GFLOPs per clip, over all views (log scale)", ylabel="Top-1 (%)")
+    axes.margins(0.1)
+    low, high = axes.get_xlim()
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
+    axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    _legend(figure, handles)
+    return (
+        figure,
+        "Test accuracy against computation. Nothing cheaper scores higher than a point on the front.",
+    )
+
+
+def curves_chart(table: Table) -> Chart:
+    rows = [row for of_model, best in display.by_model(table) if (row := best or of_model[0]).runs[0].history]
+    if not rows:
+        return None
+    measures = {"train_loss": ("Training loss", 1)}
+    if any(row.runs[0].history[-1].val_top1 is not None for row in rows):
+        measures["val_top1"] = "Validation top-1 (%)", 100
+    figure, panels = _panels(table, len(measures), legend=len(rows), gap=0.6)
+    handles = {}
+    for axes, (measure, (title, scale)) in zip(panels, measures.items(), strict=True):
+        for row in rows:
+            run = row.runs[0]
+            history = [epoch for epoch in run.history if getattr(epoch, measure) is not None]
+            (handles[display.row_name(row)],) = axes.plot(
+                [epoch.epoch for epoch in history],
+                [scale * getattr(epoch, measure) for epoch in history],
+                markevery=[i for i, epoch in enumerate(history) if epoch.epoch == run.selected_epoch],
+                **_style(_models(table).index(row.model)),
+            )
+        axes.set(title=title, xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    _legend(figure, handles)
+    return figure, (
+        "Learning curves of each model's setting chosen on validation, or else its highest row "
+        "(first seed and fold). The marker is the epoch that was kept."
+    )
+
+
+def confusions_chart(table: Table) -> Chart:
+    leader = table.rows[0]
+    if not (pairs := leader.confusions):
+        return None
+    figure, (axes,) = _panels(table, 1, height=0.2 * len(pairs) + 0.1, left=3.3)
+    bars = axes.barh(range(len(pairs)), [pair.mistakes for pair in pairs], 0.7, color=_COLOURS[0])
+    axes.bar_label(bars, [f"{pair.mistakes} of {pair.chances}" for pair in pairs], padding=3, size=8)
+    labels = [f"{_short(pair.label, 22)} → {_short(pair.predicted, 22)}" for pair in pairs]
+    axes.set_yticks(range(len(pairs)), labels, size=8)
+    axes.set(title=_short(display.row_name(leader), 48), xlabel="Mistakes (true sign → predicted sign)")
+    axes.set(xlim=(0, 1.25 * pairs[0].mistakes), ylim=(len(pairs) - 0.4, -0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.grid(False)
+    return figure, "The leader's most confused pairs, counted over all its runs."
+
+
+CHARTS: dict[str, Callable[[Table], Chart]] = {
+    "interval": interval_chart,
+    "heat-map": heat_map_chart,
+    "cost": cost_chart,
+    "curves": curves_chart,
+    "confusions": confusions_chart,
+}
+
+
+def _panels(
+    table: Table,
+    count: int,
+    *,
+    per_line: int = 3,
+    height: float = 1.9,
+    left: float = 0.6,
+    gap: float = 0.2,
+    legend: int = 0,
+    sharey: bool = False,
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels under a line that names the data, with room below for `legend` entries."""
+    across, down = min(count, per_line), math.ceil(count / per_line)
+    width = (WIDTH - left - 0.1 - gap * (across - 1)) / across
+    pitch = height + 0.8
+    total = down * pitch + 0.2 + 0.2 * math.ceil(legend / 3)
+    figure = Figure((WIDTH, total))
+    # A figure travels without its page, so it carries its own caveats.
+    flags = dict.fromkeys(
+        flag for row in table.rows for flag in row.flags if flag not in ("imported", "probe")
+    )
+    about = "; ".join([_short(table.title, 50), display.counted(table.test_clips, "test clip"), *flags])
+    figure.text(0.01, 1 - 0.14 / total, about, size=7.5, color="#555555")
+    panels: list[Axes] = []
+    for index in range(count):
+        line, place = divmod(index, across)
+        bottom = total - 0.48 - height - line * pitch
+        box = (left + place * (width + gap)) / WIDTH, bottom / total, width / WIDTH, height / total
+        axes = figure.add_axes(box, sharey=panels[0] if sharey and panels else None)
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.tick_params(labelleft=not (sharey and place))
+        axes.grid(axis="y")
+        # As with titles, fixed places for the labels save measuring every tick.
+        axes.xaxis.set_label_coords(0.5, -0.27 / height)
+        axes.yaxis.set_label_coords(-0.38 / width, 0.5)
+        panels.append(axes)
+    return figure, panels
+
+
+def _models(table: Table) -> list[str]:
+    return sorted({row.model for row in table.rows})
+
+
+def _style(index: int) -> dict[str, Any]:
+    """Marker and dashes repeat what the colour says."""
+    colour, marker, dashes = (options[index % len(options)] for options in (_COLOURS, _MARKERS, _DASHES))
+    return {"color": colour, "marker": marker, "linestyle": dashes, "markersize": 4.5, "linewidth": 1.4}
+
+
+def _error_bars(axes: Axes, x: list[float], rows: list[Row], colour: str) -> None:
+    low, high = [100 * row.top1.low for row in rows], [100 * row.top1.high for row in rows]
+    axes.vlines(x, low, high, color=colour, linewidth=0.8, alpha=0.7)
+
+
+def _cost_points(rows: list[Row]) -> tuple[list[float], list[float]]:
+    return [row.total_gflops or 0 for row in rows], [100 * row.top1.value for row in rows]
+
+
+def _legend(figure: Figure, handles: dict[str, Any]) -> None:
+    labels = [_short(label, 30) for label in handles]
+    across = 4 if max(map(len, labels)) <= 16 else 3
+    figure.legend(handles.values(), labels, loc="lower center", ncols=across, fontsize=8, borderaxespad=0.1)
+
+
+def _short(text: str, limit: int) -> str:
+    text = printable(text)
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"

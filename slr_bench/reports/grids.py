@@ -1,0 +1,48 @@
+"""Arrange a table's rows as frames x interval grids, one per model."""
+
+from dataclasses import dataclass
+
+from slr_bench.reports.board import Table
+from slr_bench.reports.display import setup
+from slr_bench.reports.grouping import partition
+from slr_bench.reports.rows import Row
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    cells: dict[tuple[int, int | None], Row]  # by frames and interval; None is the uniform sampler
+    low: float  # the range of top-1 over the whole table, so that its grids share one scale
+    high: float
+
+    @property
+    def frames(self) -> list[int]:
+        return sorted({frames for frames, _ in self.cells})
+
+    @property
+    def intervals(self) -> list[int | None]:
+        return sorted({interval for _, interval in self.cells}, key=lambda step: (step is None, step))
+
+    def shade(self, row: Row) -> float:
+        """0 for the lowest score of the table, 1 for the highest."""
+        return (row.top1.value - self.low) / (self.high - self.low) if self.high > self.low else 1.0
+
+
+def grids(table: Table) -> list[Grid]:
+    """The cells of a grid differ in nothing but sampling. A model with one setting has none."""
+    sampled = sorted((row for row in table.rows if row.frames), key=lambda row: (row.model, setup(row)))
+    low, high = table.rows[-1].top1.value, table.rows[0].top1.value
+    result = []
+    for of_model in partition(sampled, lambda row: row.model):
+        common = set.intersection(*(set(setup(row)) for row in of_model))
+        for rows in partition(of_model, lambda row: tuple(setup(row))):
+            if len(rows) > 1:
+                title = ", ".join([rows[0].model, *(part for part in setup(rows[0]) if part not in common)])
+                result.append(Grid(title, {(row.frames or 0, row.interval): row for row in rows}, low, high))
+    return result
+
+
+def heat_colours(shade: float) -> tuple[str, str]:
+    """Fill and ink. One hue that only darkens reads the same in grey and without colour vision."""
+    fill = (round(light + (dark - light) * shade) for light, dark in ((240, 8), (246, 69), (252, 148)))
+    return "#" + bytes(fill).hex(), "#ffffff" if shade > 0.68 else "#000000"

@@ -1,0 +1,57 @@
+"""Decide which runs make one row, and which rows may be ranked together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from slr_bench.reports.runs import Run
+from slr_bench.storage import value_digest
+
+Item = TypeVar("Item")
+Folds = list[Run]  # the runs of one setting and seed, in order of fold
+Seeds = list[Folds]  # one row: each seed has the same folds, and so the same test clips
+
+
+def partition(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    """Items with equal keys, in order of first appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def group_runs(runs: list[Run]) -> list[list[Seeds]]:
+    """Tables of rows. A seed that lacks a fold has other test clips, so it lands in another table."""
+    in_order = sorted(runs, key=lambda run: (run.record.data.fold or 0, str(run.seed).zfill(20)))
+    seeds = partition(in_order, lambda run: (_task(run), value_digest([run.settings, run.seed])))
+    tables = partition(seeds, lambda folds: (_task(folds[0]), *map(_test_set, folds)))
+    return [partition(table, lambda folds: value_digest(folds[0].settings)) for table in tables]
+
+
+def keep_shared_clips(runs: list[Run]) -> list[Run]:
+    """Cut runs of one task and fold down to the test clips that all of them have, by id and label."""
+    result = []
+    for group in partition(runs, lambda run: (_task(run), run.record.data.fold)):
+        shared = reduce(np.intersect1d, (run.test.keys() for run in group))
+        if len(shared) and len(set(map(_test_set, group))) > 1:
+            group = [
+                replace(run, test=run.test.take(np.isin(run.test.keys(), shared)), rescored=True)
+                for run in group
+            ]
+        result += group
+    return result
+
+
+def _task(run: Run) -> Hashable:
+    # Choosing among 20 classes is easier than among 100, even on the same clips.
+    data = run.record.data
+    return data.name, data.protocol, data.folds, data.synthetic, frozenset(data.classes)
+
+
+def _test_set(run: Run) -> Hashable:
+    data = run.record.data
+    return data.fold, run.test.keys().tobytes(), None if run.rescored else data.test_digest
