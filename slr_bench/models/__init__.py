@@ -1,0 +1,22 @@
+"""Video classifiers, the weights they start from, and their files."""
+
+from slr_bench.models.catalog import MODEL_NAMES, check_model
+from slr_bench.models.classifier import Origin, VideoClassifier
+from slr_bench.models.creation import create_model, load_model
+from slr_bench.models.runtime import tune_process
+from slr_bench.models.saving import ModelCard, read_card, save_model
+from slr_bench.models.weights import resolve_weights
+
+__all__ = [
+    "MODEL_NAMES",
+    "ModelCard",
+    "Origin",
+    "VideoClassifier",
+    "check_model",
+    "create_model",
+    "load_model",
+    "read_card",
+    "resolve_weights",
+    "save_model",
+    "tune_process",
+]

@@ -1,0 +1,2 @@
+name: i3d_r50_mmaction2
+weights: imagenet

@@ -1,0 +1,2 @@
+name: mvit_v2_mini
+weights: none

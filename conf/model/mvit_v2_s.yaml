@@ -1,0 +1,2 @@
+name: mvit_v2_s
+weights: kinetics400

@@ -1,0 +1,2 @@
+name: r3d_18
+weights: kinetics400

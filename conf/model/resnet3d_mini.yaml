@@ -1,0 +1,2 @@
+name: resnet3d_mini
+weights: none

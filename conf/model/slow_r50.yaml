@@ -1,0 +1,2 @@
+name: slow_r50
+weights: kinetics400

@@ -1,0 +1,2 @@
+name: swin3d_b
+weights: kinetics400

@@ -1,0 +1,2 @@
+name: swin3d_s
+weights: kinetics400

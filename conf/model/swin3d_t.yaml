@@ -1,0 +1,2 @@
+name: swin3d_t
+weights: kinetics400

@@ -1,0 +1,2 @@
+name: tsm_resnet18
+weights: imagenet

@@ -1,0 +1,2 @@
+name: x3d_m
+weights: kinetics400

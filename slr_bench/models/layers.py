@@ -1,0 +1,89 @@
+"""Layers that several backbones share."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+Grid = tuple[int, int, int]  # time, height, width
+Result = TypeVar("Result")
+
+
+def is_eager_cpu(x: Tensor) -> bool:
+    """Whether to use the forms tuned for oneDNN. Compilers and exporters are given plain operators."""
+    return x.is_cpu and torch.backends.mkldnn.is_available() and not torch.compiler.is_compiling()
+
+
+def per_shape(build: Callable[..., Result]) -> Callable[..., Result]:
+    """Cache tensors that depend on shapes alone, never on weights."""
+
+    @lru_cache(maxsize=256)
+    def cached(*shape: Any) -> Result:
+        with torch.inference_mode(False):  # or a later training step could not use them
+            return build(*shape)
+
+    @wraps(build)
+    def lookup(*shape: Any) -> Result:
+        return build(*shape) if torch.compiler.is_compiling() else cached(*shape)
+
+    return lookup
+
+
+def pointwise(rows: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 1) -> Tensor:
+    """[N, groups * I] times [groups * O, I] transposed -> [N, groups * O], as a 1 x 1 convolution.
+
+    Convolutions run on oneDNN, which on AMD processors is twice as fast as the MKL behind `F.linear`.
+    The dilation changes nothing but stops torch from handing the work back to MKL.
+    """
+    image = rows[None, None].permute(0, 3, 1, 2)
+    out = F.conv2d(image, weight[:, :, None, None], bias, dilation=2, groups=groups)
+    return out.permute(0, 2, 3, 1).reshape(len(rows), -1)
+
+
+class Linear(nn.Linear):
+    """A transformer's linear layer."""
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=0.02)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not is_eager_cpu(x):
+            return F.linear(x, self.weight, self.bias)
+        return pointwise(x.reshape(-1, x.shape[-1]), self.weight, self.bias).view(*x.shape[:-1], -1)
+
+
+class Mlp(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.fc1 = Linear(width, 4 * width)
+        self.fc2 = Linear(4 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.fc2(F.gelu(self.fc1(x)))
+
+
+class Residual(nn.Module):
+    """`skip + branch`. In training each clip loses its branch with probability `drop_path`."""
+
+    def __init__(self, drop_path: float) -> None:
+        super().__init__()
+        self.keep = 1 - drop_path
+
+    def forward(self, skip: Tensor, branch: Tensor) -> Tensor:
+        if not self.training or self.keep == 1:
+            return skip + branch
+        kept = torch.rand(len(skip), *[1] * (skip.ndim - 1), device=skip.device) < self.keep
+        return torch.addcmul(skip, branch, kept.to(skip.dtype) / self.keep)
+
+
+def store_channels_last(model: nn.Module) -> None:
+    """Lay convolution weights out as the activations are, which saves a copy in every pass."""
+    layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+    for parameter in model.parameters():
+        if parameter.ndim in layouts:
+            parameter.data = parameter.data.contiguous(memory_format=layouts[parameter.ndim])

@@ -1,0 +1,20 @@
+"""Settings that make models faster and leave their results alone."""
+
+import ctypes
+import platform
+
+import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
+
+def tune_process(device: torch.device) -> None:
+    """Apply the process-wide settings for running models on `device`."""
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    elif device.type == "cpu" and platform.libc_ver()[0] == "glibc":
+        # By default each large tensor is mapped afresh and returned when freed, and the page faults cost
+        # as much as the arithmetic. Keep freed memory for the next step.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)
