@@ -1,0 +1,1 @@
+"""Decoding videos as a player shows them, and the frame cache."""

@@ -1,0 +1,109 @@
+"""The frame cache: each clip decoded once, fitted to a small square and kept as one file of JPEG frames.
+
+A file holds its frames, then each frame's start time and the end time (float64), each frame's offset and the
+end offset (int64), and last the frame count (int64).
+"""
+
+import mmap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+from slr_bench.manifest import Sample
+from slr_bench.storage import replacing, value_digest
+from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.pictures import Framing, Pixels
+from slr_bench.video.probing import decoding_allowance
+from slr_bench.video.reading import Picture, Reader, read_pictures
+from slr_bench.video.streams import UnreadableVideo
+
+MAX_CLIP_FRAMES = 36_000  # ten minutes at 60 fps
+_VERSION = 1  # raise it when a change to decoding or fitting alters any pixel
+
+Times = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class FrameStore:
+    """The fitted frames of samples. Without a `root` there is no cache, and every read decodes the video."""
+
+    framing: Framing
+    reader: Reader
+    quality: int
+    root: Path | None
+
+    @property
+    def folder(self) -> Path:
+        assert self.root is not None
+        return self.root / f"v{_VERSION}-{self.framing.mode}{self.framing.side}-q{self.quality}-{self.reader}"
+
+    def _path(self, sample: Sample) -> Path:
+        key = value_digest([sample.digest, sample.start_seconds, sample.end_seconds])
+        return self.folder / key[:2] / f"{key[2:32]}.frames"
+
+    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
+        """Decode, on all cores, the samples that are not cached. Returns id -> reason for those that fail."""
+        outcomes = run_isolated(
+            self._store,
+            [sample for sample in samples if self.root is None or not self._path(sample).exists()],
+            allowed_seconds=lambda sample: decoding_allowance(sample.path),
+            description="Decoding videos",
+        )
+        return {sample.id: outcome.reason for sample, outcome in outcomes if isinstance(outcome, Unreadable)}
+
+    def _pictures(self, sample: Sample) -> Iterator[Picture]:
+        span = (sample.start_seconds, sample.end_seconds)
+        for count, picture in enumerate(
+            read_pictures(sample.path, *span, reader=self.reader, framing=self.framing)
+        ):
+            if count == MAX_CLIP_FRAMES:
+                raise UnreadableVideo(sample.path, f"the clip is over the limit of {MAX_CLIP_FRAMES} frames")
+            yield picture
+
+    def _store(self, sample: Sample) -> None:
+        if self.root is None:
+            self._decode(sample)
+            return
+        path = self._path(sample)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        starts, offsets = [], [0]
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            for picture in self._pictures(sample):
+                # Full-resolution colour: at this size, halving it blurs the fingers' edges.
+                file.write(simplejpeg.encode_jpeg(picture.pixels, self.quality, colorsubsampling="444"))
+                starts.append(picture.start)
+                offsets.append(file.tell())
+            file.write((np.array([*starts, picture.end]) - starts[0]).tobytes())
+            file.write(np.array([*offsets, len(starts)], np.int64).tobytes())
+
+    def _decode(self, sample: Sample) -> tuple[Times, list[Pixels]]:
+        pixels, starts, ends = zip(*self._pictures(sample), strict=True)
+        return np.array([*starts, ends[-1]]) - starts[0], list(pixels)
+
+    def open(self, sample: Sample) -> tuple[Times, Callable[[int], Pixels]]:
+        """Each frame's start and the clip's end, in seconds from 0, and a function that reads one frame."""
+        if self.root is None:
+            times, pixels = self._decode(sample)
+            return times, pixels.__getitem__
+        path = self._path(sample)
+        try:
+            return _open_cached(path)
+        except (FileNotFoundError, ValueError):  # cleared meanwhile, or emptied by a power cut
+            self._store(sample)
+            return _open_cached(path)
+
+
+def _open_cached(path: Path) -> tuple[Times, Callable[[int], Pixels]]:
+    with path.open("rb") as file:
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    count = int(np.frombuffer(data[-8:], np.int64)[0])
+    index = data[-8 - 16 * (count + 1) : -8]
+    times = np.frombuffer(index, np.float64, count + 1)
+    offsets = np.frombuffer(index, np.int64, count + 1, times.nbytes).tolist()
+    if count < 1 or offsets[-1] + len(index) + 8 != len(data):
+        raise ValueError(f"{path} is not a whole cache file")
+    return times, lambda frame: simplejpeg.decode_jpeg(data[offsets[frame] : offsets[frame + 1]])

@@ -1,0 +1,92 @@
+"""A decoded frame as an upright RGB picture with square pixels, whole or fitted to a square."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+_PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a picture is fitted into a square of `side` pixels. Padding is added later, and is never stored.
+
+    `pad` keeps the whole picture. `crop` keeps its whole height: a wide picture loses its sides, which are
+    background, while a portrait one is treated as with `pad`, because its top and bottom hold the hands.
+    """
+
+    side: int
+    mode: Literal["pad", "crop"]
+
+    def fit(self, width: int, height: int) -> tuple[float, int, int]:
+        """The share of the width that is kept, and the fitted width and height."""
+        kept = min(width, height) if self.mode == "crop" else width
+        scale = self.side / max(kept, height)
+        return kept / width, max(1, round(kept * scale)), max(1, round(height * scale))
+
+
+def fit_plane(plane: Pixels, *, keep: tuple[float, float], size: tuple[int, int]) -> Pixels:
+    """Resize the central `keep` share of [H, W] or [H, W, 3] to `size`; both give width, then height."""
+    left, top = (round(n * (1 - share) / 2) for n, share in zip(plane.shape[1::-1], keep, strict=True))
+    plane = plane[top : plane.shape[0] - top, left : plane.shape[1] - left]
+    # Exact halving is OpenCV's fast case, and after it bilinear resizing skips no pixels.
+    while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
+        height, width = plane.shape[0] // 2, plane.shape[1] // 2
+        plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+
+
+class Display:
+    """What a player does to one stream's frames: colour conversion, pixel aspect, rotation and mirroring."""
+
+    def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
+        matrix = first.side_data.get(av.sidedata.sidedata.Type.DISPLAYMATRIX)
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        # A stored point (x, y) is shown at (a x + c y, b x + d y).
+        self._transposed = abs(b) > abs(a)
+        self._mirrored, self._upended = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
+        self._square = (round(first.width * (stream.sample_aspect_ratio or 1)), first.height)
+        self.width, self.height = self._square[::-1] if self._transposed else self._square
+        turned = self._transposed or self._mirrored or self._upended
+        self.as_stored = not turned and self.width == first.width
+        self._to_planes, self._to_rgb = VideoReformatter(), VideoReformatter()
+
+    def picture(self, frame: av.VideoFrame, framing: Framing | None) -> Pixels:
+        """uint8 [H, W, 3]."""
+        if framing is None:
+            rgb = self._to_rgb.reformat(frame, *self._square, "rgb24", threads=1).to_ndarray()
+        else:
+            rgb = self._fitted(frame, framing)
+        if self._transposed:
+            rgb = cv2.transpose(rgb)
+        return np.ascontiguousarray(rgb[:: -1 if self._upended else 1, :: -1 if self._mirrored else 1])
+
+    def _fitted(self, frame: av.VideoFrame, framing: Framing) -> Pixels:
+        """Shrink the planes first: converting a Full HD frame's colours costs more than decoding it."""
+        share, width, height = framing.fit(self.width, self.height)
+        keep, size = ((1.0, share), (height, width)) if self._transposed else ((share, 1.0), (width, height))
+        if frame.format.name not in _PLANAR:
+            return fit_plane(
+                self._to_planes.reformat(frame, format="rgb24").to_ndarray(), keep=keep, size=size
+            )
+        planes = np.stack([fit_plane(plane, keep=keep, size=size) for plane in _planes(frame)])
+        small = av.VideoFrame.from_ndarray(planes, "yuv444p")
+        small.colorspace, small.color_range = frame.colorspace, frame.color_range
+        green, blue, red = _planes(self._to_rgb.reformat(small, format="gbrp", threads=1))
+        return cv2.merge([red, green, blue])
+
+
+def _planes(frame: av.VideoFrame) -> list[Pixels]:
+    """Views of an 8-bit planar frame's planes, each [H, W]."""
+    return [
+        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        for plane in frame.planes
+    ]

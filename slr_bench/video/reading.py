@@ -1,0 +1,124 @@
+"""Reading a time span of a video, with PyAV or decord."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from av.video.stream import VideoStream
+
+from slr_bench.errors import InputError
+from slr_bench.video.pictures import Display, Framing, Pixels, fit_plane
+from slr_bench.video.streams import UnreadableVideo, open_stream, scan, timed_frames
+
+VIDEO_SUFFIXES = frozenset(
+    ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .swf .ts .webm .wmv".split()
+)
+MAX_VIDEO_BYTES = 16 * 2**30  # of one array from read_video: 90 seconds of Full HD at 30 fps
+
+Reader = Literal["pyav", "decord"]
+
+
+class Picture(NamedTuple):
+    pixels: Pixels  # [H, W, 3] RGB
+    start: float  # seconds from the video's first frame
+    end: float
+
+
+def read_video(
+    path: str | os.PathLike[str],
+    *,
+    start_seconds: float = 0.0,
+    end_seconds: float | None = None,
+    reader: Reader = "pyav",
+) -> Pixels:
+    """Every frame of a span as a player shows it: uint8 [T, H, W, 3], RGB, upright, with square pixels."""
+    pixels = bytearray()  # grows in place, where stacking a list would need twice the memory
+    for picture in read_pictures(Path(path), start_seconds, end_seconds, reader=reader, threads=0):
+        if len(pixels) + picture.pixels.nbytes > MAX_VIDEO_BYTES:
+            raise InputError(
+                f"{path} decodes to over {MAX_VIDEO_BYTES >> 30} GiB. "
+                "Read it in parts, with start_seconds and end_seconds."
+            )
+        pixels += picture.pixels.data
+    return np.frombuffer(pixels, np.uint8).reshape(-1, *picture.pixels.shape)
+
+
+def read_pictures(
+    path: Path,
+    start_seconds: float,
+    end_seconds: float | None,
+    *,
+    reader: Reader,
+    framing: Framing | None = None,
+    threads: int = 1,
+) -> Iterator[Picture]:
+    """The frames whose middle moment on screen lies in [start, end); at least one. 0 threads means all cores.
+
+    So frames 10 to 19 of a 25 fps file are the span 0.4 to 0.8, however the file rounds its times.
+    """
+    readers = {"pyav": _with_pyav, "decord": _with_decord}
+    if reader not in readers:
+        raise InputError(f"There is no reader {reader!r}. Choose pyav or decord.")
+    end = math.inf if end_seconds is None else end_seconds
+    picture = None
+    with open_stream(path) as stream:
+        stream.thread_count = threads
+        for picture in readers[reader](path, stream, start_seconds, end, framing):
+            yield picture
+    if picture is None:
+        raise UnreadableVideo(path, f"it has no frame between {start_seconds:g} and {end:g} seconds")
+
+
+def _middle(start: float, end: float) -> float:
+    return 0.501 * start + 0.499 * end  # just early, so that a bound on the exact middle falls one way always
+
+
+def _with_pyav(
+    path: Path, stream: VideoStream, start: float, end: float, framing: Framing | None
+) -> Iterator[Picture]:
+    display = None
+    for frame, since, until in timed_frames(path, stream, start_seconds=start):
+        if _middle(since, until) >= end:
+            return
+        if _middle(since, until) >= start:
+            display = display or Display(stream, frame)
+            yield Picture(display.picture(frame, framing), since, until)
+
+
+def _with_decord(
+    path: Path, stream: VideoStream, start: float, end: float, framing: Framing | None
+) -> Iterator[Picture]:
+    """decord returns wrong frames without an error for some files, so those are refused first."""
+    try:
+        import decord
+    except ImportError:
+        raise InputError("decord is not installed. Install slr-bench[decord], or use reader=pyav.") from None
+
+    def refuse(cause: str) -> InputError:
+        return InputError(f"decord cannot be trusted with {path}: {cause}. Use reader=pyav.")
+
+    times, hidden = scan(path)
+    first = next(timed_frames(path, stream)).frame
+    display = Display(stream, first)
+    if hidden:
+        raise refuse("it has an edit list, whose hidden frames decord counts")
+    if not display.as_stored:
+        raise refuse("it is rotated or its pixels are not square")
+    try:
+        video = decord.VideoReader(str(path.absolute()), num_threads=stream.thread_count)
+        if len(video) != len(times) - 1:
+            raise refuse(f"decord counts {len(video)} frames where a player shows {len(times) - 1}")
+        if np.abs(video[0].asnumpy().astype(np.int16) - display.picture(first, None)).mean() > 2:
+            raise refuse("decord gives other colours than a player")
+        for index in range(len(video)):
+            if start <= _middle(times[index], times[index + 1]) < end:
+                pixels = video[index].asnumpy()
+                if framing is not None:
+                    share, width, height = framing.fit(display.width, display.height)
+                    pixels = fit_plane(pixels, keep=(share, 1.0), size=(width, height))
+                yield Picture(pixels, times[index], times[index + 1])
+    except (decord.DECORDError, RuntimeError):
+        raise refuse(f"it cannot decode {stream.codec_context.name} in this container") from None

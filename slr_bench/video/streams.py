@@ -1,0 +1,168 @@
+"""A file's video stream: its packets, and its frames with the time each is on screen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
+
+from slr_bench.errors import InputError
+
+MAX_SIDE = 8192
+_SEEK_AFTER_SECONDS = 2.0
+_HEADER_SLACK_SECONDS = 0.25  # whole files' headers overstate their length by a few frames
+
+
+class UnreadableVideo(InputError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.path}: {self.reason}. Fetch or export the file again."
+
+
+class TimedFrame(NamedTuple):
+    frame: av.VideoFrame
+    start: float  # seconds from the first frame shown
+    end: float
+
+
+@contextmanager
+def open_stream(path: Path) -> Iterator[VideoStream]:
+    """The main video stream. FFmpeg's errors inside the block become UnreadableVideo."""
+    if not path.is_file():
+        raise InputError(f"There is no video file at {path}. Check the path.")
+    if path.stat().st_size == 0:
+        raise UnreadableVideo(path, "the file is empty")
+    try:
+        # Absolute, so that a name with a colon is not taken for an address.
+        container = av.open(str(path.absolute()), metadata_errors="ignore")
+    except av.FFmpegError as error:
+        raise UnreadableVideo(path, _why_unopened(path, error)) from None
+    with container:
+        cover = av.stream.Disposition.attached_pic
+        stream = next((s for s in container.streams.video if not s.disposition & cover), None)
+        if stream is None:
+            raise UnreadableVideo(path, "it has no video stream")
+        if stream.codec_context is None:
+            raise UnreadableVideo(path, "its codec is unknown")
+        if max(stream.width, stream.height) > MAX_SIDE:
+            raise UnreadableVideo(path, f"its frames are over the limit of {MAX_SIDE} pixels a side")
+        try:
+            yield stream
+        except av.FFmpegError as error:
+            raise UnreadableVideo(path, f"it is damaged part-way ({error.strerror})") from None
+
+
+def _why_unopened(path: Path, error: av.FFmpegError) -> str:
+    if isinstance(error, PermissionError):
+        return "permission to read it is denied"
+    with path.open("rb") as file:
+        head = file.read(64)
+    if head.lstrip().startswith(b"<"):
+        return "it is a web page saved under a video's name"
+    if head[4:8] == b"ftyp":
+        return "the MP4 has no index, as after an interrupted download or recording"
+    return f"it is not a video ({error.strerror})"
+
+
+def _container(stream: VideoStream) -> InputContainer:
+    assert isinstance(stream.container, InputContainer)
+    return stream.container
+
+
+def _packets(path: Path, stream: VideoStream) -> Iterator[av.Packet]:
+    """The stream's packets. FFmpeg ends a file that was cut short without an error, so look for that."""
+    container = _container(stream)
+    own = stream.duration is not None  # otherwise the stated duration is the longest stream's
+    stated = float(stream.duration * stream.time_base) if own else (container.duration or 0) / av.time_base
+    reached = None
+    for packet in container.demux(stream) if own else container.demux():
+        if packet.size and (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+            reached = max(reached or 0.0, float((stamp + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.index == stream.index:
+            if packet.is_corrupt:
+                raise UnreadableVideo(path, "it breaks off part-way, as after an interrupted download")
+            yield packet
+    if reached is not None and reached + _frame_seconds(stream) < stated - _HEADER_SLACK_SECONDS:
+        raise UnreadableVideo(path, f"it breaks off after {reached:.1f} of {stated:.1f} seconds")
+
+
+def _frame_seconds(stream: VideoStream) -> float:
+    return float(1 / (stream.guessed_rate or stream.average_rate or 25))
+
+
+def _seconds(stream: VideoStream, item: av.Packet | av.VideoFrame, previous: float | None) -> float:
+    # AVI stores no presentation times, and raw streams store no times at all.
+    stamp = item.dts if stream.container.format.name == "avi" else item.pts
+    if stamp is None:
+        return 0.0 if previous is None else previous + _frame_seconds(stream)
+    return float(stamp * stream.time_base)
+
+
+def _held(stream: VideoStream, last: av.Packet | av.VideoFrame) -> float:
+    """How long the last frame stays on screen."""
+    if last.duration and stream.container.format.name != "avi":
+        return float(last.duration * stream.time_base)
+    return _frame_seconds(stream)
+
+
+class Timeline(NamedTuple):
+    times: NDArray[np.float64]  # each shown frame's start, from 0, and then the video's end
+    hidden: int  # frames that an edit list hides
+
+
+def scan(path: Path) -> Timeline:
+    """Time every frame from the packets alone, which is far cheaper than decoding."""
+    starts: list[float] = []
+    hidden, end = 0, -np.inf
+    with open_stream(path) as stream:
+        for packet in _packets(path, stream):
+            if packet.is_discard:
+                hidden += 1
+            elif packet.size:
+                starts.append(_seconds(stream, packet, starts[-1] if starts else None))
+                end = max(end, starts[-1] + _held(stream, packet))
+    if not starts:
+        raise UnreadableVideo(path, "it has no frames")
+    return Timeline(np.array([*sorted(starts), end]) - min(starts), hidden)
+
+
+def _frames(path: Path, stream: VideoStream) -> Iterator[TimedFrame]:
+    """From the current position on, in the file's own clock. A frame ends where the next one starts."""
+    last, start = None, None
+    for packet in _packets(path, stream):
+        for frame in packet.decode():
+            assert isinstance(frame, av.VideoFrame)
+            now = _seconds(stream, frame, start)
+            if last is not None and start is not None:
+                now = max(now, start)
+                yield TimedFrame(last, start, now)
+            last, start = frame, now
+    if last is not None and start is not None:
+        yield TimedFrame(last, start, start + _held(stream, last))
+
+
+def timed_frames(path: Path, stream: VideoStream, *, start_seconds: float = 0.0) -> Iterator[TimedFrame]:
+    """Frames in the order shown, beginning at or before `start_seconds`."""
+    frames = _frames(path, stream)
+    first = next(frames, None)
+    if first is None:
+        raise UnreadableVideo(path, "it has no frames")
+    origin = first.start
+    # Only these containers have an index that always leads to a key frame before the time asked for.
+    if start_seconds > _SEEK_AFTER_SECONDS and stream.container.format.name.startswith(("mov", "matroska")):
+        # A second early, since frames shown before a key frame may depend on the group before it.
+        _container(stream).seek(int((origin + start_seconds - 1) / stream.time_base), stream=stream)
+        frames = _frames(path, stream)
+    else:
+        frames = chain([first], frames)
+    for frame, start, end in frames:
+        yield TimedFrame(frame, start - origin, end - origin)
