@@ -1,0 +1,71 @@
+"""Drawing a signer. Positions are in torso units: (0, 0) is the chest, x runs to the picture's right, y down."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from slr_bench.video.pictures import Pixels
+
+SIDE = 128
+
+Point = NDArray[np.float64]
+Handshape = Literal["open", "point", "fist"]
+Colour = tuple[int, ...]
+
+_FINGER_DEGREES: dict[Handshape, tuple[int, ...]] = {"open": (-70, -30, 0, 25, 50), "point": (0,), "fist": ()}
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Avatar:
+    wall: Colour
+    shirt: Colour
+    skin: Colour
+    hair: Colour
+    chest: Point  # in pixels
+    unit: float  # pixels in one torso unit
+    speed: float
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Avatar":
+        def colour(low: int, high: int) -> Colour:
+            return tuple(rng.integers(low, high, 3).tolist())
+
+        return cls(
+            wall=colour(70, 130),
+            shirt=colour(10, 80),
+            skin=tuple((rng.uniform(0.72, 1) * np.array([255, 205, 170])).astype(int).tolist()),
+            hair=colour(10, 60),
+            chest=SIDE * (np.array([0.5, 0.6]) + rng.uniform(-0.04, 0.04, 2)),
+            unit=SIDE * rng.uniform(0.33, 0.39),
+            speed=rng.uniform(0.85, 1.15),
+        )
+
+    def draw(self, right: Point, left: Point, shapes: tuple[Handshape, Handshape]) -> Pixels:
+        """uint8 [SIDE, SIDE, 3], with the signer's hands at these points."""
+        picture = np.full((SIDE, SIDE, 3), self.wall, np.uint8)
+
+        def stroke(start: object, end: object, width: float, colour: Colour) -> None:
+            ends = (self.chest + self.unit * np.array([start, end])) * 2**_SUBPIXEL_BITS
+            first, last = ends.astype(int).tolist()
+            cv2.line(picture, first, last, colour, max(1, round(width * self.unit)), cv2.LINE_AA, _SUBPIXEL_BITS)
+
+        stroke((0, 0.15), (0, 1.5), 0.95, self.shirt)
+        stroke((0, -0.85), (0, -0.8), 0.56, self.hair)
+        stroke((0, -0.74), (0, -0.62), 0.46, self.skin)
+        for eye in (-0.1, 0.1):
+            stroke((eye, -0.73), (eye, -0.72), 0.05, self.hair)
+        stroke((-0.06, -0.53), (0.06, -0.53), 0.03, self.hair)
+        for side, hand, shape in zip((1, -1), (left, right), shapes[::-1], strict=True):
+            shoulder = np.array([0.42 * side, -0.15])
+            elbow = (shoulder + hand) / 2 + np.array([0.2 * side, 0.35])
+            sleeve = tuple(value + 25 for value in self.shirt)
+            stroke(shoulder, elbow, 0.22, sleeve)
+            stroke(elbow, hand, 0.18, sleeve)
+            stroke(hand, hand, 0.28, self.skin)
+            for angle in np.radians(_FINGER_DEGREES[shape]) * -side:
+                stroke(hand, hand + 0.3 * np.array([np.sin(angle), -np.cos(angle)]), 0.06, self.skin)
+        return picture
