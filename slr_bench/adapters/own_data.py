@@ -142,7 +142,6 @@ def _listing(samples: list[Sample], remedy: str, notes: list[str]) -> Listing:
         if len(linked(samples, *protocols.SIGNER_LINKS)) > 1:
             offered["signer_holdout"] = protocols.signer_holdout
             offered["signer_folds"] = protocols.signer_folds
-            offered["leave_one_signer_out"] = protocols.leave_one_signer_out
         else:
             notes.append("All clips are of one signer or one recording: scores say nothing of new signers.")
     offered["random"] = protocols.random_holdout

@@ -46,9 +46,10 @@ def read_table(
     data = read_annotations(path)
     # The threshold is out of reach because a table of ids looks like noise, and is still valid text.
     decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", *code_pages], threshold=99)
-    if not decoded:
+    text = str(decoded.best())
+    if not decoded or "\0" in text:
         raise InputError(f"{path} is not Unicode text. Save it from the spreadsheet as 'CSV UTF-8'.")
-    lines = io.StringIO(str(decoded.best()), newline="").readlines()
+    lines = io.StringIO(text, newline="").readlines()
     start, separator, header = _find_header(path, lines, required)
     columns = {name: header.index(name) for name in (*required, *optional) if name in header}
     for name in columns:

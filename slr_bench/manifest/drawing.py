@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from slr_bench.manifest.grouping import Group
@@ -18,8 +18,8 @@ def shuffled(groups: Sequence[Group], seed: str) -> list[Group]:
     return sorted(groups, key=lambda group: _lot(seed, group[0].id))
 
 
-def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> tuple[list[Group], list[Group]]:
-    """(drawn, left): about one clip in `one_in` of each class, at least one, but never a class's last.
+def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> list[Group]:
+    """Groups that hold about one clip in `one_in` of each class, at least one, but never a class's last.
 
     A group is drawn when most of its clips fill an open quota. If none does, the smallest one is.
     """
@@ -30,8 +30,8 @@ def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> tuple[list[Grou
         return all(remaining[label] > count for label, count in Counter(s.label for s in group).items())
 
     drawn: list[Group] = []
-    left: list[Group] = []
-    for group in shuffled(groups, seed):
+    groups = shuffled(groups, seed)
+    for group in groups:
         if any(wanted[sample.label] > 0 for sample in group):
             counts = Counter(sample.label for sample in group)
             useful = sum(min(count, max(0, wanted[label])) for label, count in counts.items())
@@ -40,11 +40,7 @@ def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> tuple[list[Grou
                 for label, count in counts.items():
                     wanted[label] -= count
                     remaining[label] -= count
-                continue
-        left.append(group)
-    if not drawn and (smallest := min(filter(spare, left), key=len, default=None)):
-        return [smallest], [group for group in left if group is not smallest]
-    return drawn, left
+    return drawn or sorted(filter(spare, groups), key=len)[:1]
 
 
 def deal(groups: Sequence[Group], folds: int, seed: str) -> dict[str, int]:
@@ -59,12 +55,14 @@ def deal(groups: Sequence[Group], folds: int, seed: str) -> dict[str, int]:
     return places
 
 
-def gather(places: dict[str, Place], groups: Sequence[Group], seed: str) -> dict[str, Place]:
-    """Move each group that `places` scatters to where most of it is. No other clip moves."""
-    gathered = dict(places)
+def gather(places: dict[str, Place], groups: Iterable[Group], seed: str) -> dict[str, Place]:
+    """The places of the groups' clips, once each scattered group has moved to where most of it is."""
+    gathered = {}
     for group in groups:
-        if len(group) > 1 and len({places[sample.id] for sample in group}) > 1:
-            ids = sorted((sample.id for sample in group), key=lambda clip_id: _lot(seed, clip_id))
+        ids = [sample.id for sample in group]
+        place = places[ids[0]]
+        if any(places[clip_id] != place for clip_id in ids[1:]):
+            ids.sort(key=lambda clip_id: _lot(seed, clip_id))  # settles a tie
             ((place, _),) = Counter(places[clip_id] for clip_id in ids).most_common(1)
-            gathered.update(dict.fromkeys(ids, place))
+        gathered.update(dict.fromkeys(ids, place))
     return gathered

@@ -55,7 +55,7 @@ def official_by_signer(samples: Sequence[Sample], request: Request) -> Plan:
 
 def signer_holdout(samples: Sequence[Sample], request: Request) -> Plan:
     """One drawn split whose test signers are unseen."""
-    _signer_groups(samples, at_least=2)
+    _people(samples, at_least=2)
     splits: dict[str, Split] = {sample.id: "train" for sample in samples}
     notes = _draw(splits, samples, "test", SIGNER_LINKS, f"{request.seed}", signers_apart=True)
     notes += _draw(splits, samples, "val", SIGNER_LINKS, f"{request.seed}")
@@ -77,16 +77,18 @@ def random_holdout(samples: Sequence[Sample], request: Request) -> Plan:
 
 def signer_folds(samples: Sequence[Sample], request: Request) -> Plan:
     """Every clip is tested in one fold, and no signer is in two of a fold's splits."""
-    groups = _signer_groups(samples, at_least=3)
-    folds = request.folds or min(SIGNER_FOLDS, len(groups))
-    if not 2 <= folds <= len(groups):
+    people = _people(samples, at_least=3)
+    folds = request.folds or min(SIGNER_FOLDS, len(people))
+    if not 2 <= folds <= len(people):
         raise InputError(
-            f"dataset.folds={folds} is impossible with {len(groups)} separate signers. "
-            f"Give 2 to {len(groups)}."
+            f"dataset.folds={folds} is impossible with {len(people)} separate signers. "
+            f"Give 2 to {len(people)}."
         )
     seed = f"{request.seed}"
-    dealt = deal(groups, folds, seed)
-    places = gather(dealt, linked(samples, *SIGNER_LINKS, same_bytes), seed)
+    dealt = deal(linked(samples, *SIGNER_LINKS), folds, seed)
+    places = gather(dealt, people, seed)
+    if len(set(places.values())) < folds:  # gathering emptied a fold
+        places = deal(people, folds, seed)
     splits: dict[str, Split] = {i: "test" if fold == request.fold else "train" for i, fold in places.items()}
     notes = _moved(dealt, places)
     notes += _draw(splits, samples, "val", SIGNER_LINKS, f"{seed}/{request.fold}", signers_apart=True)
@@ -94,20 +96,16 @@ def signer_folds(samples: Sequence[Sample], request: Request) -> Plan:
 
 
 def leave_one_signer_out(samples: Sequence[Sample], request: Request) -> Plan:
-    """Fold k tests signer k, counted from 0, and validates on the signer before."""
-    groups = _signer_groups(samples, at_least=3)
-    groups.sort(key=lambda group: min((len(s.signer or ""), s.signer) for s in group))  # 9 before 10
-    listed = {sample.id: number for number, group in enumerate(groups) for sample in group}
-    places = gather(listed, linked(samples, *SIGNER_LINKS, same_bytes), f"{request.seed}")
-    roles: dict[int, Split] = {request.fold: "test", (request.fold - 1) % len(groups): "val"}
-    splits = {clip_id: roles.get(number, "train") for clip_id, number in places.items()}
-    return Plan(splits, len(groups), disjoint_folds=True, notes=_moved(listed, places))
+    """Fold k tests signer k + 1, of signers numbered from 1, and validates on the signer before."""
+    count = len({sample.signer for sample in samples})
+    roles: dict[str | None, Split] = {str(request.fold + 1): "test", str(request.fold or count): "val"}
+    return Plan({s.id: roles.get(s.signer, "train") for s in samples}, count, disjoint_folds=True)
 
 
 def last_signer_out(samples: Sequence[Sample], request: Request) -> Plan:
     """The last fold of `leave_one_signer_out` alone: for LSA64, signers 1-8 / 9 / 10."""
-    plan = leave_one_signer_out(samples, request._replace(fold=len(linked(samples, *SIGNER_LINKS)) - 1))
-    return Plan(plan.splits, notes=plan.notes)
+    last = len({sample.signer for sample in samples}) - 1
+    return Plan(leave_one_signer_out(samples, request._replace(fold=last)).splits)
 
 
 def apply_protocol(
@@ -158,17 +156,23 @@ def _draw(
     When no signer can be spared, `signers_apart` gives up a class of train; otherwise clips are drawn.
     """
     pool = [sample for sample in samples if splits[sample.id] == "train"]
-    groups = linked(pool, *links)
-    drawn, _ = hold_out(groups, ONE_IN[split], f"{seed}/{split}")
+
+    def inside(group: Group) -> bool:  # what is linked to another split's clip stays in train
+        return all(splits[sample.id] == "train" for sample in group)
+
+    groups = list(filter(inside, linked(samples, *links)))
+    drawn = hold_out(groups, ONE_IN[split], f"{seed}/{split}")
     if not drawn and signers_apart:
         drawn = [min(groups, key=len)] if len(groups) > 1 else []
     elif not drawn and same_signer in links:
         return _draw(splits, samples, split, CLIP_LINKS, seed)
     chosen = {sample.id for group in drawn for sample in group}
     places: dict[str, Split] = {sample.id: split if sample.id in chosen else "train" for sample in pool}
-    whole = linked(pool, *links, same_bytes)
-    gathered = gather(places, whole, seed)
-    if _unsound(pool, gathered) and not _unsound(pool, places):
+    gathered: dict[str, Split] = dict.fromkeys(places, "train")
+    gathered |= gather(places, filter(inside, linked(samples, *links, same_bytes)), seed)
+    if _worth(pool, gathered) < _worth(
+        pool, places
+    ):  # too little data to mend: draw again, knowing the files
         return _draw(splits, samples, split, (*links, same_bytes), seed, signers_apart=signers_apart)
     splits.update(gathered)
     count = sum(place == split for place in gathered.values())
@@ -179,10 +183,10 @@ def _draw(
     return (f"{split}: {count:,} clips were drawn, {unit}.", *moved)
 
 
-def _unsound(pool: Sequence[Sample], places: Mapping[str, Split]) -> bool:
-    """Nothing is drawn, or a class has left train."""
+def _worth(pool: Sequence[Sample], places: Mapping[str, Split]) -> tuple[bool, int]:
+    """(whether both sides have clips, how many classes train keeps)"""
     kept = [sample.label for sample in pool if places[sample.id] == "train"]
-    return len(kept) == len(pool) or set(kept) != {sample.label for sample in pool}
+    return 0 < len(kept) < len(pool), len(set(kept))
 
 
 def _moved(before: Mapping[str, object], after: Mapping[str, object]) -> tuple[str, ...]:
@@ -190,7 +194,7 @@ def _moved(before: Mapping[str, object], after: Mapping[str, object]) -> tuple[s
     return (f"{count:,} clips changed sides so that identical files stay together.",) if count else ()
 
 
-def _signer_groups(samples: Sequence[Sample], *, at_least: int) -> list[Group]:
+def _people(samples: Sequence[Sample], *, at_least: int) -> list[Group]:
     """Signers who share a clip or a recording count as one: they are one person under two ids."""
     unknown = [sample.id for sample in samples if not sample.signer]
     if unknown:
@@ -198,10 +202,10 @@ def _signer_groups(samples: Sequence[Sample], *, at_least: int) -> list[Group]:
             f"Splitting by signer needs every clip's signer, and {len(unknown):,} have none, such as "
             f"{unknown[0]!r}. Fill them in, or choose another dataset.protocol."
         )
-    groups = linked(samples, *SIGNER_LINKS)
+    groups = linked(samples, *SIGNER_LINKS, same_bytes)
     if len(groups) < at_least:
         raise InputError(
-            f"This protocol needs {at_least} separate signers, and the data has {len(groups)}. "
-            "Choose another dataset.protocol."
+            f"This protocol needs {at_least} separate signers, and the data has {len(groups)} (signers who "
+            "share a recording or an identical file count as one). Choose another dataset.protocol."
         )
     return groups
