@@ -4,7 +4,9 @@ import csv
 import json
 import re
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -65,7 +67,7 @@ def build_board(found: Collection, *, shared_clips: bool = False) -> Board:
         for table in alike[1:]:
             table.caveats.append(
                 "Its test clips, folds or classes differ from those of the first table of this name, "
-                "so the two are not ranked together."
+                "so the two are not ranked together. If only the clips differ, report with --shared-clips."
             )
     unranked = [Unranked(r.name, r.status, _why_unranked(r), r.command) for r in found.unfinished]
     for folder, cause in found.left_out:
@@ -89,8 +91,7 @@ def _table(groups: list[Seeds], texts: list[str]) -> Table:
     _compare_with_leader(entries)
     for of_model in partition(entries, lambda entry: entry[0].model):
         _choose_on_validation(of_model)
-    for alike in partition(rows, lambda row: (row.model, row.weights, row.recipe)):
-        _note_differences(alike)
+    _note_differences(rows)
     data = entries[0][1][0][0].record.data
     return Table(
         id=slug(f"{data.name} {data.protocol}") or "table",
@@ -133,13 +134,19 @@ def _choose_on_validation(entries: list[tuple[Row, Seeds]]) -> None:
 
 
 def _note_differences(rows: list[Row]) -> None:
-    """Name the settings in which these rows differ and that no column shows."""
+    """Name the settings in which rows differ, unless a column shows them or the choice that implies them."""
     for key in sorted({key for row in rows for key in row.settings} - _SHOWN):
-        values = [row.settings.get(key) for row in rows]
-        if any(value != values[0] for value in values):
-            for row, value in zip(rows, values, strict=True):
-                if key in row.settings:
+        for alike in partition(rows, partial(_implied_by, key)):
+            values = [row.settings.get(key) for row in alike]
+            for row, value in zip(alike, values, strict=True):
+                if key in row.settings and values.count(value) < len(values):
                     row.differences.append(f"{key}={value if isinstance(value, str) else json.dumps(value)}")
+
+
+def _implied_by(key: str, row: Row) -> Hashable:
+    if key.startswith("model."):
+        return row.model, row.weights
+    return row.settings.get("sampler.name") if key.startswith("sampler.") else row.recipe
 
 
 def _caveats(data: Data, rows: list[Seeds]) -> list[str]:

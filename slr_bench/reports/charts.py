@@ -75,7 +75,10 @@ def heat_map_chart(table: Table) -> Chart:
         axes.tick_params(length=0)
         axes.grid(False)
     panels[0].set_ylabel("Frames")
-    return figure, "Test top-1 (%) by sampling, with the share of frames that are padding."
+    return figure, (
+        "Test top-1 (%) by sampling, with the share of frames that are padding. "
+        f"{display.TIED} is tied with the leader, and {display.BEST} is the model's best on validation."
+    )
 
 
 def pareto_front(rows: Sequence[Row]) -> list[Row]:
@@ -136,7 +139,7 @@ def curves_chart(table: Table) -> Chart:
                 **_style(_models(table).index(row.model)),
             )
         axes.set(title=title, xlabel="Epoch")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     _legend(figure, handles)
     return figure, (
         "Learning curves of each model's setting chosen on validation, or else its highest row "
@@ -148,10 +151,11 @@ def confusions_chart(table: Table) -> Chart:
     leader = table.rows[0]
     if not (pairs := leader.confusions):
         return None
-    figure, (axes,) = _panels(table, 1, height=0.2 * len(pairs) + 0.1, left=3.3)
+    labels = [f"{_short(pair.label, 22)} → {_short(pair.predicted, 22)}" for pair in pairs]
+    left = 0.3 + 0.08 * max(map(len, labels))
+    figure, (axes,) = _panels(table, 1, height=0.2 * len(pairs) + 0.1, left=left)
     bars = axes.barh(range(len(pairs)), [pair.mistakes for pair in pairs], 0.7, color=_COLOURS[0])
     axes.bar_label(bars, [f"{pair.mistakes} of {pair.chances}" for pair in pairs], padding=3, size=8)
-    labels = [f"{_short(pair.label, 22)} → {_short(pair.predicted, 22)}" for pair in pairs]
     axes.set_yticks(range(len(pairs)), labels, size=8)
     axes.set(title=_short(display.row_name(leader), 48), xlabel="Mistakes (true sign → predicted sign)")
     axes.set(xlim=(0, 1.25 * pairs[0].mistakes), ylim=(len(pairs) - 0.4, -0.6))

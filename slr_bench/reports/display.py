@@ -1,6 +1,7 @@
 """The words and columns that all formats share."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -80,7 +81,7 @@ def repeats(row: Row) -> list[str]:
 
 
 def row_name(row: Row) -> str:
-    return " ".join(filter(None, [row.model, row.sampling, *row.differences]))
+    return f"{row.model} {row.sampling}".strip()
 
 
 def marks(row: Row) -> str:
@@ -98,19 +99,25 @@ def extent(table: Table) -> str:
     )
 
 
+def rivals(table: Table) -> list[str]:
+    """The other models that have a setting tied with the leader."""
+    tied = [row.model for row in table.rows if row.verdict == "tie" and row.model != table.rows[0].model]
+    return list(dict.fromkeys(tied))
+
+
 def finding(table: Table) -> str:
-    """Whether the leader's margin is real, in a sentence."""
+    """Whether the leader's margin is real."""
     leader, *others = table.rows
     if not others:
         return "There is no other setting to compare with."
-    ties = sum(row.verdict == "tie" for row in others)
-    if ties:
-        text = f"Tied with the leader: {ties} of the {counted(len(others), 'other setting')}."
+    if ties := sum(row.verdict == "tie" for row in others):
+        text = f"The leader is tied with {ties} of {counted(len(others), 'other setting')}"
+        text += "." if rivals(table) else f", all of {leader.model}."
     else:
         gap = percent(leader.top1.value - others[0].top1.value)
         text = f"The leader is ahead of every other setting, by {gap} points or more."
     if any(row.verdict == "behind" and row.p_seeds is None for row in others):
-        text += " With so few seeds, the test covers the choice of test clips but not the luck of training."
+        text += " Seeds are too few to tell how much of a gap is luck in training."
     return text
 
 
@@ -149,7 +156,7 @@ COLUMNS = {
         _score("Top-5", "top5"),
         _score("Top-10", "top10"),
         _score("Per class", "mean_class_top1"),
-        Column("Val top-1", lambda row: row.val_top1, percent),
+        Column("Val", lambda row: row.val_top1, percent),
         Column("p", lambda row: None if row.p_clips is None else max(row.p_clips, row.p_seeds or 0), p_value),
     ],
     "Signers and repeats": [
@@ -180,7 +187,9 @@ def columns(table: Table) -> dict[str, list[Column]]:
 def sheets(table: Table) -> list[Sheet]:
     """One sheet per group of columns. The first also holds each row's setup and verdict."""
     result = []
-    for group, members in columns(table).items():
+    names = Counter(map(row_name, table.rows))
+    groups: dict[str, list[Column]] = {"Accuracy": [], **columns(table)}
+    for group, members in groups.items():
         first = group == "Accuracy"
         header = ["#", "Model", "Sampling", *(["Setup", "vs leader"] if first else []), "Top-1"]
         lines = []
@@ -188,8 +197,9 @@ def sheets(table: Table) -> list[Sheet]:
             model = f"{row.model} {BEST}" if row.best_on_val else row.model
             about = ["; ".join(row.flags + setup(row) + repeats(row)), verdict(row)] if first else []
             cells = [with_bounds(row.top1), *(column.text(row) for column in members)]
-            sampling = " ".join([row.sampling, *([] if first else row.differences)])
-            lines.append([str(row.rank), model, sampling, *about, *cells])
+            if not first and names[row_name(row)] > 1:
+                model += f" ({'; '.join(setup(row))})"
+            lines.append([str(row.rank), model, row.sampling, *about, *cells])
         result.append(Sheet(group, header + [column.title for column in members], lines, len(header) - 1))
     return result
 

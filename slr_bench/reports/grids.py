@@ -12,7 +12,8 @@ from slr_bench.reports.rows import Row
 class Grid:
     title: str
     cells: dict[tuple[int, int | None], Row]  # by frames and interval; None is the uniform sampler
-    low: float  # the range of top-1 over the whole table, so that its grids share one scale
+    # The grids of a table share one scale. It spans the intervals, so that gaps within the noise look small.
+    low: float
     high: float
 
     @property
@@ -24,14 +25,14 @@ class Grid:
         return sorted({interval for _, interval in self.cells}, key=lambda step: (step is None, step))
 
     def shade(self, row: Row) -> float:
-        """0 for the lowest score of the table, 1 for the highest."""
-        return (row.top1.value - self.low) / (self.high - self.low) if self.high > self.low else 1.0
+        """From 0 to 1."""
+        return (row.top1.value - self.low) / (self.high - self.low)
 
 
 def grids(table: Table) -> list[Grid]:
     """The cells of a grid differ in nothing but sampling. A model with one setting has none."""
     sampled = sorted((row for row in table.rows if row.frames), key=lambda row: (row.model, setup(row)))
-    low, high = table.rows[-1].top1.value, table.rows[0].top1.value
+    low, high = table.rows[-1].top1.low, table.rows[0].top1.high
     result = []
     for of_model in partition(sampled, lambda row: row.model):
         common = set.intersection(*(set(setup(row)) for row in of_model))

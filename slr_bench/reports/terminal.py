@@ -23,7 +23,7 @@ def print_board(board: Board) -> None:
         if common:
             console.print(printable(f"All rows: {'; '.join(common)}"))
         console.print(_ranking(table, [[note for note in own if note not in common] for own in notes]))
-        console.print(display.finding(table), end="\n\n")
+        console.print(printable(display.finding(table)), end="\n\n")
         if maps := grids(table):
             console.print("Top-1 by frames (down) and interval (across)", style="bold")
             console.print(Columns(map(_heat_map, maps), padding=(1, 4)))

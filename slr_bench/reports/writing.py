@@ -19,7 +19,6 @@ def write_report(folders: Sequence[Path], out: Path, *, shared_clips: bool = Fal
     With `shared_clips`, runs on different copies of a dataset are rescored on the test clips they all have.
     """
     board = build_board(load_runs(folders), shared_clips=shared_clips)
-    print_board(board)
     try:
         out.mkdir(parents=True, exist_ok=True)
         figures = write_figures(board, out)
@@ -37,4 +36,5 @@ def write_report(folders: Sequence[Path], out: Path, *, shared_clips: bool = Fal
         raise InputError(
             f"Cannot write the report to {out} ({error.strerror}). Give another folder."
         ) from None
+    print_board(board)
     return out / "leaderboard.html"

@@ -52,7 +52,14 @@ def read_columns(folder: Path) -> dict[str, Sequence[Any]]:
     path = folder / PREDICTIONS_FILE
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            cells = {name: values for name, *values in zip(*filter(None, csv.reader(file)), strict=True)}
+            reader = csv.reader(file)
+            header = next(reader, [])
+            flat: list[str] = []  # a list per row would keep the garbage collector busy
+            for row in filter(None, reader):
+                if len(row) != len(header):
+                    raise ValueError(f"line {reader.line_num} has {len(row)} of {len(header)} cells")
+                flat += row
+        cells = {name: flat[index :: len(header)] for index, name in enumerate(header)}
         columns: dict[str, Sequence[Any]] = {}
         for name in ("id", "split", "signer", "label", "predicted"):
             escaped = "'" in "".join(cells[name])
@@ -67,8 +74,7 @@ def read_columns(folder: Path) -> dict[str, Sequence[Any]]:
     except KeyError as error:
         cause = f"is damaged (it lacks the column, or holds the flag, {error})"
     except (ValueError, csv.Error) as error:
-        uneven = str(error).startswith("zip()")
-        cause = f"is damaged ({'its rows differ in length' if uneven else error})"
+        cause = f"is damaged ({error})"
     raise InputError(f"{path} {cause}. Copy it again, or repeat the run.")
 
 

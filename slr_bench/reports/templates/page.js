@@ -60,4 +60,6 @@ for (const board of document.querySelectorAll(".board")) {
 }
 
 // A click on the backdrop reaches the dialog itself.
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.addEventListener("click", (event) => {
+  if (event.target === dialog) dialog.close();
+});

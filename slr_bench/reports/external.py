@@ -1,0 +1,150 @@
+"""Make a run folder from the predictions of someone else's model, so that it joins a leaderboard."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from slr_bench.adapters.tables import Row, composed, read_table
+from slr_bench.console import console
+from slr_bench.errors import InputError
+from slr_bench.manifest import Absent, Manifest
+from slr_bench.reports.board import slug
+from slr_bench.results.describe import describe_data, label_predictions
+from slr_bench.results.metrics import compute_metrics
+from slr_bench.results.predictions import unescape_formula, write_predictions
+from slr_bench.results.record import Record, write_record
+from slr_bench.storage import value_digest
+
+GUESSES = ("predicted", *(f"predicted_{place}" for place in range(2, 11)))
+
+
+def import_predictions(
+    csv_path: Path,
+    manifest: Manifest,
+    *,
+    name: str,
+    output: Path,
+    allow_missing: bool = False,
+    command: str = "",
+) -> Path:
+    """Check a table of `id` and `predicted` against `manifest`, and return the run made under `output`.
+
+    The columns `predicted_2` to `predicted_10` add top-5 and top-10, and `label` is checked if it is there.
+    With `allow_missing`, clips without a prediction count as absent, so the run gets a table of its own.
+    """
+    if not name.strip():
+        raise InputError("The model's name is empty. Give the name that its row should have.")
+    guesses = _read_guesses(Path(csv_path), manifest)
+    splits = ["val", "test"] if any(s.id in guesses for s in manifest.split("val")) else ["test"]
+    samples = [sample for split in splits for sample in manifest.split(split)]
+    if not any(sample.id in guesses for sample in manifest.split("test")):
+        raise InputError(f"{csv_path} has no test clip of {manifest.name}. Check the protocol and the fold.")
+    if missing := [sample for sample in samples if sample.id not in guesses]:
+        if not allow_missing:
+            raise InputError(
+                f"{csv_path} has no prediction for {len(missing):,} of the {len(samples):,} "
+                f"{' and '.join(splits)} clips, such as {missing[0].id!r}. Add them, or allow missing clips: "
+                "the model is then ranked with others only on the clips they share."
+            )
+        lost = set(missing)
+        manifest = replace(
+            manifest,
+            samples=tuple(sample for sample in manifest.samples if sample not in lost),
+            absent=(*manifest.absent, *(Absent(sample, "missing", "not predicted") for sample in missing)),
+        )
+        samples = [sample for sample in samples if sample not in lost]
+
+    last = len(manifest.classes)  # the rank of a label that is not among the guesses
+    rows = label_predictions(
+        manifest,
+        samples,
+        predicted=[guesses[s.id][0] for s in samples],
+        ranks=[guesses[s.id].index(s.label) + 1 if s.label in guesses[s.id] else last for s in samples],
+        scores=[math.nan] * len(samples),
+    )
+    depth = min(len(guesses[sample.id]) for sample in samples)
+    unknown = {f"top{k}": None for k in (5, 10) if depth < k < last}
+    config = {
+        "dataset": {"name": manifest.name, "protocol": manifest.protocol, "fold": manifest.fold},
+        "model": {"name": name},
+        "imported": True,
+    }
+    record = Record(
+        name=f"{slug(name) or 'imported'}-{value_digest([config, manifest.fingerprint])[:8]}",
+        status="finished",
+        config=config,
+        command=command,
+        data=describe_data(manifest, padding=0),
+        metrics={
+            split: compute_metrics([row for row in rows if row.split == split]).model_copy(update=unknown)
+            for split in splits
+        },
+    )
+    folder = output / record.name
+    folder.mkdir(parents=True, exist_ok=True)
+    write_predictions(folder, rows)
+    write_record(folder, record)
+    return folder
+
+
+def _read_guesses(path: Path, manifest: Manifest) -> dict[str, list[str]]:
+    """Class names, best first, by id."""
+    samples = {s.id: s for s in (*manifest.samples, *(absent.sample for absent in manifest.absent))}
+    find_id, find_class = _matcher(samples), _matcher(manifest.classes)
+
+    def class_in(row: Row, column: str) -> str:
+        if (found := find_class(row.cells[column])) is None:
+            raise row.error(
+                f"{column} is {row.cells[column]!r}, which is not a class of {manifest.name}. "
+                f"Give class names, such as {manifest.classes[0]!r}, and not their numbers."
+            )
+        return found
+
+    guesses: dict[str, list[str]] = {}
+    for row in read_table(path, ("id", "predicted"), ("label", *GUESSES[1:])):
+        # "00335.mp4" names the clip 00335.
+        clip = find_id(row.cells["id"]) or find_id(row.cells["id"].rpartition(".")[0])
+        if clip is None:
+            raise row.error(
+                f"{manifest.name} has no clip {row.cells['id']!r}. Its ids look like "
+                f"{manifest.samples[0].id!r}. Check the dataset, or remove the row."
+            )
+        if row.cells.get("label") and class_in(row, "label") != samples[clip].label:
+            raise row.error(
+                f"the label of {clip!r} is {row.cells['label']!r}, and in {manifest.name} it is "
+                f"{samples[clip].label!r}. Check that both use the same annotations and class order."
+            )
+        filled = tuple(column for column in GUESSES if row.cells.get(column))
+        answers = [class_in(row, column) for column in filled]
+        if filled != GUESSES[: len(filled)] or len(set(answers)) < len(answers):
+            raise row.error("its guesses have a gap or a repeat. Give different classes, best first.")
+        if guesses.setdefault(clip, answers) != answers:
+            raise row.error(f"{clip!r} already has another prediction. Keep one row for each clip.")
+    if unused := len(guesses.keys() - {s.id for s in manifest.samples if s.split != "train"}):
+        console.print(f"{path}: {unused:,} rows are not scored, as their clips are in train or absent here.")
+    return guesses
+
+
+def _matcher(names: Iterable[str]) -> Callable[[str], str | None]:
+    """Find a name as written or, if only one fits, as a spreadsheet changes it: 335 for 00335, TRUE."""
+
+    def loosely(text: str) -> str:
+        return (
+            text.lstrip("0")
+            if text.isdecimal()
+            else " ".join(composed(text).casefold().replace("’", "'").split())
+        )
+
+    exact = {composed(name): name for name in names}
+    loose = defaultdict(list)
+    for name in exact.values():
+        loose[loosely(name)].append(name)
+
+    def find(cell: str) -> str | None:
+        text = composed(cell if composed(cell) in exact else unescape_formula(cell))
+        candidates = loose.get(loosely(text), []) if text else []
+        return exact.get(text, candidates[0] if len(candidates) == 1 else None)
+
+    return find

@@ -1,0 +1,87 @@
+import pytest
+
+from slr_bench.errors import InputError
+from slr_bench.reports.external import import_predictions
+from slr_bench.results.predictions import read_predictions
+from slr_bench.results.record import read_record
+
+CLASSES = ("true", "None", "С", "с", "нежный, мягкий", "=1+1", "7:45")
+CLEAN = 'id,predicted\n00000,true\n00001,None\n00002,с\n00003,с\n00004,"нежный, мягкий"\n'
+
+
+@pytest.fixture
+def manifest(runs):
+    return runs.manifest(test=range(5), val=[5, 6], classes=CLASSES)
+
+
+@pytest.fixture
+def bring(runs, manifest, tmp_path):
+    def bring(text, **options):
+        path = tmp_path / "theirs.csv"
+        path.write_text(text, encoding="utf-8")
+        return import_predictions(path, manifest, name="Their/net", output=runs.folder, **options)
+
+    return bring
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN + "03000,true\n00000,true\n",
+        "My model\n\nPredicted;ID\nнежный,\xa0мягкий;4\nTRUE;0\nnone;1\n;\nс;2\nс;00003.mp4\n",
+    ],
+)
+def test_a_table_however_it_is_saved(bring, text):
+    folder = bring(text)
+    assert [(row.id, row.predicted) for row in read_predictions(folder)] == [
+        ("00000", "true"),
+        ("00001", "None"),
+        ("00002", "с"),
+        ("00003", "с"),
+        ("00004", "нежный, мягкий"),
+    ]
+    assert read_record(folder).metrics["test"].top1 == 0.8
+
+
+def test_it_is_ranked_with_our_runs_and_has_no_invented_top5(bring, runs, manifest):
+    runs.add(range(3), manifest=manifest)
+    folder = bring(CLEAN)
+    theirs, ours = runs.rows()
+    assert (theirs.model, theirs.flags, theirs.differences) == ("Their/net", ["imported"], [])
+    assert ("top5" in theirs.scores, "top5" in ours.scores) == (False, True)
+    assert read_record(folder).metrics["test"].top5 is None
+
+
+def test_five_guesses_give_top5(bring):
+    rows = "".join(f"{clip},None,С,'=1+1,7:45,true\n" for clip in range(7))
+    metrics = read_record(
+        bring("id,predicted,predicted_2,predicted_3,predicted_4,predicted_5\n" + rows)
+    ).metrics
+    assert (metrics["test"].top1, metrics["test"].top5, metrics["val"].top5) == (0.2, 0.6, 1)
+
+
+def test_missing_clips_are_ranked_only_on_shared_ones(bring, runs, manifest):
+    runs.add(range(3), manifest=manifest)
+    bring(CLEAN.replace("00002,с\n", ""), allow_missing=True)
+    assert [table.rows[0].flags for table in runs.board().tables] == [[], ["partial data", "imported"]]
+    assert [row.top1.value for row in runs.rows(shared_clips=True)] == [1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("00002,с\n", ""), "no prediction for 1 of the 5 test clips, such as '00002'"),
+        (CLEAN + "00005,true\n", "no prediction for 1 of the 7 val and test clips"),
+        (CLEAN + "777,true\n", "line 7: wlasl100 has no clip '777'"),
+        (CLEAN + "0,None\n", "line 7: '00000' already has another prediction"),
+        (CLEAN.replace("None", "1"), "line 3: predicted is '1', which is not a class"),
+        ("id,label,predicted\n0,None,None\n", "the label of '00000' is 'None'"),
+        ("id,predicted,predicted_3\n0,true,None\n", "a gap or a repeat"),
+        ("id,predicted\n03000,true\n", "no test clip"),
+    ],
+)
+def test_a_table_that_does_not_fit_the_manifest(bring, runs, text, message):
+    with pytest.raises(InputError, match=message):
+        bring(text)
+    assert not runs.folder.exists()
