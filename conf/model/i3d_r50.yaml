@@ -1,2 +1,3 @@
 name: i3d_r50
 weights: kinetics400
+family: resnet

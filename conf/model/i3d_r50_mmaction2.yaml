@@ -1,2 +1,3 @@
 name: i3d_r50_mmaction2
 weights: imagenet
+family: resnet

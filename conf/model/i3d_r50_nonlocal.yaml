@@ -1,2 +1,3 @@
 name: i3d_r50_nonlocal
 weights: kinetics400
+family: resnet

@@ -1,2 +1,4 @@
 name: mvit_v2_mini
 weights: none
+family: mvit
+size: 48

@@ -1,2 +1,3 @@
 name: mvit_v2_s
 weights: kinetics400
+family: mvit

@@ -1,2 +1,3 @@
 name: r3d_18
 weights: kinetics400
+family: resnet

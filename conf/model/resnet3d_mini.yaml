@@ -1,2 +1,4 @@
 name: resnet3d_mini
 weights: none
+family: resnet
+size: 48

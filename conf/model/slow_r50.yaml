@@ -1,2 +1,3 @@
 name: slow_r50
 weights: kinetics400
+family: resnet

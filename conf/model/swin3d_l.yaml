@@ -1,2 +1,3 @@
 name: swin3d_l
 weights: kinetics400
+family: swin

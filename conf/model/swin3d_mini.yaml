@@ -1,2 +1,4 @@
 name: swin3d_mini
 weights: none
+family: swin
+size: 48

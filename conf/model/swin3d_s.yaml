@@ -1,2 +1,3 @@
 name: swin3d_s
 weights: kinetics400
+family: swin

@@ -1,2 +1,3 @@
 name: tsm_resnet18
 weights: imagenet
+family: resnet

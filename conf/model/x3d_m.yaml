@@ -1,2 +1,3 @@
 name: x3d_m
 weights: kinetics400
+family: resnet

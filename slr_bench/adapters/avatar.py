@@ -1,4 +1,4 @@
-"""Drawing a signer. Positions are in torso units: (0, 0) is the chest, x runs to the picture's right, y down."""
+"""Drawing a signer. Positions are in torso units from the chest: x to the picture's right, y down."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -51,7 +51,9 @@ class Avatar:
         def stroke(start: object, end: object, width: float, colour: Colour) -> None:
             ends = (self.chest + self.unit * np.array([start, end])) * 2**_SUBPIXEL_BITS
             first, last = ends.astype(int).tolist()
-            cv2.line(picture, first, last, colour, max(1, round(width * self.unit)), cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.line(
+                picture, first, last, colour, max(1, round(width * self.unit)), cv2.LINE_AA, _SUBPIXEL_BITS
+            )
 
         stroke((0, 0.15), (0, 1.5), 0.95, self.shirt)
         stroke((0, -0.85), (0, -0.8), 0.56, self.hair)

@@ -38,7 +38,11 @@ def _hands(path: str, turn: float) -> tuple[Point, Point, tuple[Handshape, Hands
         return right, right * (-1, 1), ("fist", "fist")
     corner, along = divmod(3 * (turn % 1), 1)
     eased = along * along * (3 - 2 * along)  # the hand lingers at each corner
-    return (1 - eased) * _TRIANGLE[int(corner)] + eased * _TRIANGLE[int(corner) + 1], _RESTING_LEFT, ("point", "fist")
+    return (
+        (1 - eased) * _TRIANGLE[int(corner)] + eased * _TRIANGLE[int(corner) + 1],
+        _RESTING_LEFT,
+        ("point", "fist"),
+    )
 
 
 def _sign(avatar: Avatar, path: str, turns: float, rng: np.random.Generator) -> Iterator[Pixels]:

@@ -1,0 +1,62 @@
+"""The `slr-bench` command. Each sub-command is imported only when chosen, so that help is instant."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from slr_bench import __version__
+from slr_bench.errors import InputError
+
+# name: (module, arguments, summary)
+COMMANDS = {
+    "train": ("train", "[-m] OVERRIDES", "one run, or with -m a sweep"),
+    "evaluate": ("evaluate", "run=RUN OVERRIDES", "score a finished run again, or on other data"),
+    "inspect": ("datasets", "OVERRIDES", "audit a dataset"),
+    "cache": ("cache", "OVERRIDES | --show | --clear", "build, show or clear the frame cache"),
+    "download": ("datasets", "NAME --to DIR", "fetch a dataset"),
+    "report": ("report", "DIR... --out DIR", "write the leaderboard of any runs"),
+    "submit": ("submit", "predictions=CSV name=NAME OVERRIDES", "add another model's predictions as a run"),
+}
+
+_EXAMPLES = """
+OVERRIDES are Hydra's, such as dataset=wlasl100 dataset.root=data/wlasl sampler.frames=16,32.
+`slr-bench train --help` lists every choice and setting. To see the whole thing work:
+
+  slr-bench train experiment=quickstart"""
+
+
+def _usage() -> str:
+    rows = [f"  {f'{name} {arguments}':<44}{summary}" for name, (_, arguments, summary) in COMMANDS.items()]
+    return "\n".join(["usage: slr-bench COMMAND ...", "", *rows, _EXAMPLES])
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    name, *rest = arguments or ["--help"]
+    if name in ("-h", "--help", "--version"):
+        print(f"slr-bench {__version__}" if name == "--version" else _usage())
+        return 0
+    try:
+        if name not in COMMANDS:
+            raise InputError(f"There is no command {name!r}. Choose from: {', '.join(COMMANDS)}.")
+        return getattr(import_module(f"{__name__}.{COMMANDS[name][0]}"), name)(rest) or 0
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        if not error.strerror:
+            raise
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"error: {place}{error.strerror}. Mend that and repeat the command.", file=sys.stderr)
+        return 2
+
+
+def main() -> None:
+    def stop(number: int, _: object) -> None:
+        print("\nStopped. Repeat the command to go on from here.", file=sys.stderr)
+        sys.exit(128 + number)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""From a Sample to the pixels that a model gets."""

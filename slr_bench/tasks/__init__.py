@@ -1,0 +1,1 @@
+"""What differs between kinds of recognition: targets, loss and scoring."""

@@ -1,0 +1,1 @@
+"""Fitting and scoring models, one run at a time and in sweeps."""

@@ -33,7 +33,7 @@ class Framing:
         return kept / width, max(1, round(kept * scale)), max(1, round(height * scale))
 
 
-def fit_plane(plane: Pixels, *, keep: tuple[float, float], size: tuple[int, int]) -> Pixels:
+def fit_plane(plane: np.ndarray, *, keep: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
     """Resize the central `keep` share of [H, W] or [H, W, 3] to `size`; both give width, then height."""
     left, top = (round(n * (1 - share) / 2) for n, share in zip(plane.shape[1::-1], keep, strict=True))
     plane = plane[top : plane.shape[0] - top, left : plane.shape[1] - left]
@@ -48,7 +48,7 @@ class Display:
     """What a player does to one stream's frames: colour conversion, pixel aspect, rotation and mirroring."""
 
     def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
-        matrix = first.side_data.get(av.sidedata.sidedata.Type.DISPLAYMATRIX)
+        matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         # A stored point (x, y) is shown at (a x + c y, b x + d y).
         self._transposed = abs(b) > abs(a)
@@ -61,6 +61,7 @@ class Display:
 
     def picture(self, frame: av.VideoFrame, framing: Framing | None) -> Pixels:
         """uint8 [H, W, 3]."""
+        rgb: np.ndarray
         if framing is None:
             rgb = self._to_rgb.reformat(frame, *self._square, "rgb24", threads=1).to_ndarray()
         else:
@@ -69,7 +70,7 @@ class Display:
             rgb = cv2.transpose(rgb)
         return np.ascontiguousarray(rgb[:: -1 if self._upended else 1, :: -1 if self._mirrored else 1])
 
-    def _fitted(self, frame: av.VideoFrame, framing: Framing) -> Pixels:
+    def _fitted(self, frame: av.VideoFrame, framing: Framing) -> np.ndarray:
         """Shrink the planes first: converting a Full HD frame's colours costs more than decoding it."""
         share, width, height = framing.fit(self.width, self.height)
         keep, size = ((1.0, share), (height, width)) if self._transposed else ((share, 1.0), (width, height))
@@ -87,6 +88,6 @@ class Display:
 def _planes(frame: av.VideoFrame) -> list[Pixels]:
     """Views of an 8-bit planar frame's planes, each [H, W]."""
     return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
         for plane in frame.planes
     ]

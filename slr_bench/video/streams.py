@@ -82,7 +82,7 @@ def _packets(path: Path, stream: VideoStream) -> Iterator[av.Packet]:
     """The stream's packets. FFmpeg ends a file that was cut short without an error, so look for that."""
     container = _container(stream)
     own = stream.duration is not None  # otherwise the stated duration is the longest stream's
-    stated = float(stream.duration * stream.time_base) if own else (container.duration or 0) / av.time_base
+    stated = (stream.duration or 0) * _tick(stream) if own else (container.duration or 0) / av.time_base
     reached = None
     for packet in container.demux(stream) if own else container.demux():
         if packet.size and (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
@@ -95,6 +95,10 @@ def _packets(path: Path, stream: VideoStream) -> Iterator[av.Packet]:
         raise UnreadableVideo(path, f"it breaks off after {reached:.1f} of {stated:.1f} seconds")
 
 
+def _tick(stream: VideoStream) -> float:
+    return float(stream.time_base or 1)
+
+
 def _frame_seconds(stream: VideoStream) -> float:
     return float(1 / (stream.guessed_rate or stream.average_rate or 25))
 
@@ -104,13 +108,13 @@ def _seconds(stream: VideoStream, item: av.Packet | av.VideoFrame, previous: flo
     stamp = item.dts if stream.container.format.name == "avi" else item.pts
     if stamp is None:
         return 0.0 if previous is None else previous + _frame_seconds(stream)
-    return float(stamp * stream.time_base)
+    return stamp * _tick(stream)
 
 
 def _held(stream: VideoStream, last: av.Packet | av.VideoFrame) -> float:
     """How long the last frame stays on screen."""
     if last.duration and stream.container.format.name != "avi":
-        return float(last.duration * stream.time_base)
+        return last.duration * _tick(stream)
     return _frame_seconds(stream)
 
 
@@ -160,7 +164,7 @@ def timed_frames(path: Path, stream: VideoStream, *, start_seconds: float = 0.0)
     # Only these containers have an index that always leads to a key frame before the time asked for.
     if start_seconds > _SEEK_AFTER_SECONDS and stream.container.format.name.startswith(("mov", "matroska")):
         # A second early, since frames shown before a key frame may depend on the group before it.
-        _container(stream).seek(int((origin + start_seconds - 1) / stream.time_base), stream=stream)
+        _container(stream).seek(int((origin + start_seconds - 1) / _tick(stream)), stream=stream)
         frames = _frames(path, stream)
     else:
         frames = chain([first], frames)

@@ -1,0 +1,65 @@
+defaults:
+  - _self_
+  - dataset: synthetic
+  - model: resnet3d_mini
+  - sampler: strided
+  - recipe: strong
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+output: runs
+reader: pyav  # or decord
+logger: none  # or wandb
+
+dataset:
+  root: null
+  protocol: null  # the dataset's default
+  fold: 0
+  folds: null  # the protocol's default
+  split_seed: 0  # draws the splits that the makers did not fix; `seed` never moves a clip
+  max_classes: null
+  fps: null  # the stated rate; for your own data, the training clips' median
+  framing: crop  # crop: a wide picture loses its sides. pad: the whole picture is kept
+  flip: false  # whether recipe=strong mirrors clips
+
+model:
+  size: 224  # what its weights were trained at
+  normalization: null  # that of the weights; or imagenet, or kinetics
+
+transform:
+  size: ${model.size}
+  framing: ${dataset.framing}
+  margin: ${recipe.margin}  # frames are fitted to size x margin, and a square of size is cut from that
+
+cache:
+  enabled: true
+  quality: 93  # JPEG
+
+trainer:
+  epochs: ${recipe.epochs}
+  batch_size: 16  # clips in one optimiser step, over all devices
+  micro_batch_size: null  # clips in one pass; null: as many as fit
+  probe: false  # train the head alone, on features computed once
+  precision: auto  # bf16 on a GPU (fp16 on an old one), fp32 elsewhere
+  devices: 1  # processes that share one job
+  device: auto  # cuda, mps or cpu
+  workers: null  # loader processes; null: none on a CPU, else the job's share of the cores
+  compile: false
+  checkpoint_activations: false
+  checkpoint_seconds: 30  # the least time between two saves; saves are made at the end of an epoch
+
+sweep:
+  parallel: null  # jobs at once; null: as many as there are GPUs for, else 1
+  dry_run: false
+  halving: false
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${output}/.launches/${now:%Y-%m-%d_%H-%M-%S}
+  job:
+    chdir: false

@@ -1,0 +1,2 @@
+name: wlasl300
+flip: false  # reported to cost 1.3 points on WLASL (arXiv 2412.11553)

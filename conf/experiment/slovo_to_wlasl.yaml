@@ -1,0 +1,14 @@
+# @package _global_
+# Transfer from a Slovo run, given as model.weights=RUN: a linear probe, then fine-tuning.
+defaults:
+  - override /dataset: wlasl100
+  - override /model: mvit_v2_s
+model:
+  weights: ???
+trainer:
+  epochs: 30
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      trainer.probe: true,false

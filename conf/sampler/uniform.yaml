@@ -1,0 +1,4 @@
+name: uniform
+frames: 32
+views: 1
+interval: null  # has no effect; here so that one sweep can cover both samplers

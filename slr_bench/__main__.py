@@ -1,0 +1,4 @@
+from slr_bench.cli import main
+
+if __name__ == "__main__":
+    main()

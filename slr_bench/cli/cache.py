@@ -1,0 +1,40 @@
+"""`slr-bench cache`."""
+
+import shutil
+from collections.abc import Sequence
+
+from slr_bench.errors import InputError
+from slr_bench.storage import cache_dir
+
+
+def cache(arguments: Sequence[str]) -> None:
+    root = cache_dir("frames")
+    if {"-h", "--help"} & set(arguments):
+        print("usage: slr-bench cache [-m] OVERRIDES | --show | --clear\n\nOVERRIDES are those of train.")
+        return
+    if {"--show", "--clear"} & set(arguments):
+        if len(arguments) > 1:
+            raise InputError("--show and --clear concern the whole frame cache. Give one of them alone.")
+    elif not _build(arguments):
+        return
+    if "--clear" in arguments:
+        shutil.rmtree(root)
+    print(f"Frame cache: {root}")
+    for folder in sorted(root.glob("*/")):
+        sizes = [path.stat().st_size for path in folder.glob("*/*.frames")]
+        print(f"  {folder.name}: {len(sizes):,} clips, {sum(sizes) / 1e6:,.1f} MB")
+    if not any(root.glob("*/")):
+        print("  empty")
+
+
+def _build(arguments: Sequence[str]) -> bool:
+    from slr_bench.cli.composing import compose
+    from slr_bench.data.preparation import announce_absent, prepare_clips
+    from slr_bench.data.validation import validated
+    from slr_bench.training.settings import Settings
+
+    jobs = [validated(Settings, job.config) for job in compose(arguments)]
+    for job in {(job.dataset, job.transform, job.cache, job.reader): job for job in jobs}.values():
+        manifest = job.dataset.load()
+        announce_absent(prepare_clips(manifest, job.preprocessing(manifest).store))
+    return bool(jobs)

@@ -1,0 +1,44 @@
+"""`slr-bench inspect` and `slr-bench download`."""
+
+import argparse
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+_USUAL_GRID = list(product((16, 32, 48), (1, 2, 3, 4)))
+
+
+def inspect(arguments: Sequence[str]) -> None:
+    from slr_bench.audit import audit_dataset
+    from slr_bench.cli.composing import compose
+    from slr_bench.data.preparation import prepare_clips
+    from slr_bench.data.validation import validated
+    from slr_bench.errors import InputError
+    from slr_bench.training.settings import Settings
+
+    jobs = [validated(Settings, job.config) for job in compose(arguments)]
+    if len({job.dataset for job in jobs}) > 1:
+        raise InputError(
+            "inspect audits one dataset and split at a time. Give each its own command and output."
+        )
+    if jobs:
+        manifest = jobs[0].dataset.load(require_videos=False)
+        preprocessing = jobs[0].preprocessing(manifest)
+        asked = [(job.sampler.frames, job.sampler.interval) for job in jobs if job.sampler.interval]
+        audit_dataset(
+            prepare_clips(manifest, preprocessing.store),
+            jobs[0].output.expanduser(),
+            samplings=sorted({*asked, *(_USUAL_GRID if len(jobs) == 1 else ())}),
+            render_clip=lambda sample: preprocessing.views(sample)[0],
+        )
+
+
+def download(arguments: Sequence[str]) -> None:
+    from slr_bench.downloads import SOURCES, download_dataset
+
+    parser = argparse.ArgumentParser("slr-bench download", description="Fetch, check and unpack a dataset.")
+    parser.add_argument("name", metavar="NAME", help=", ".join(SOURCES))
+    parser.add_argument("--to", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--url", help="a mirror of the same file")
+    options = parser.parse_args(arguments)
+    download_dataset(options.name, options.to.expanduser(), url=options.url)

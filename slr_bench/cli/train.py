@@ -1,0 +1,96 @@
+"""`slr-bench train`."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from omegaconf import DictConfig
+
+from slr_bench.cli.composing import Composed, call_hydra, compose, current_job, is_launcher_override
+from slr_bench.cli.overrides import shareable_command
+from slr_bench.data.validation import validated
+from slr_bench.errors import InputError
+from slr_bench.training.processes import job_context
+from slr_bench.training.settings import Settings
+
+if TYPE_CHECKING:
+    from slr_bench.training.jobs import Job
+
+
+def train(arguments: Sequence[str]) -> int:
+    jobs = _plan(compose(arguments))
+    if not jobs:
+        return 0
+    from slr_bench.training.estimates import print_plan
+    from slr_bench.training.sweep import run_sweep, sweep_name
+
+    if jobs[0].settings.sweep.dry_run:
+        print_plan(jobs)
+        return 0
+    if any(map(is_launcher_override, arguments)):
+        _launch(jobs, arguments, group=sweep_name(jobs))
+    else:
+        run_sweep(jobs, group=sweep_name(jobs))
+    return conclude(jobs)
+
+
+def _plan(composed: Sequence[Composed]) -> list["Job"]:
+    if "WORLD_SIZE" in os.environ:
+        if len(composed) > 1:
+            raise InputError("torchrun runs one job. Sweep with trainer.devices=N, or hydra/launcher=slurm.")
+        for job in composed:
+            job.config["trainer"]["devices"] = int(os.environ["WORLD_SIZE"])
+    settings = [validated(Settings, job.config) for job in composed]
+    if not settings:
+        return []
+    job_context()  # its imports run beside ours
+    from slr_bench.training.jobs import Order, plan_jobs
+
+    orders = [
+        Order(s, shareable_command("train", job.overrides)) for s, job in zip(settings, composed, strict=True)
+    ]
+    return plan_jobs(orders, decode=not settings[0].sweep.dry_run)
+
+
+def _launch(jobs: Sequence["Job"], arguments: Sequence[str], *, group: str) -> None:
+    """Hand the jobs, checked and with their frames cached, to a Hydra launcher such as submitit's."""
+    if jobs[0].settings.sweep.halving:
+        raise InputError("sweep.halving runs on one machine. Drop it, or the launcher.")
+    if all(job.status == "finished" for job in jobs):
+        return
+
+    def task(config: DictConfig) -> None:
+        _run_launched(config, group)
+
+    try:
+        call_hydra(task, ["--multirun", *arguments])
+    except RuntimeError as error:  # the launcher has lost a job, and others may still be running
+        raise InputError(
+            f"{error}\nRepeat the command to go on; runs that are under way are waited for."
+        ) from None
+
+
+def _run_launched(config: DictConfig, group: str) -> None:
+    from slr_bench.training.sweep import run_sweep
+
+    if config.trainer.devices > 1 and ("SLURM_JOB_ID" in os.environ or "SUBMITIT_EXECUTOR" in os.environ):
+        import submitit
+
+        tasks = submitit.JobEnvironment().num_tasks
+        if tasks not in (1, config.trainer.devices):
+            raise InputError(f"The launcher started {tasks} tasks. Set trainer.devices={tasks}.")
+        if tasks > 1:
+            submitit.helpers.TorchDistributedEnvironment().export(set_cuda_visible_devices=False)
+    run_sweep(_plan([current_job(config)]), group=group)
+
+
+def conclude(jobs: Sequence["Job"]) -> int:
+    """Print the table and the report's path, and return the exit code."""
+    from slr_bench.reports import write_report
+    from slr_bench.training.scheduling import is_leader
+    from slr_bench.training.sweep import sweep_name
+
+    if is_leader():
+        out = jobs[0].folder.parent / "reports" / sweep_name(jobs)
+        print(f"\nLeaderboard: {write_report([job.folder for job in jobs], out)}")
+    return int(any(job.status not in ("finished", "stopped") for job in jobs))

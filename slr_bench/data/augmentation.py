@@ -1,0 +1,92 @@
+"""Random changes to a training clip: in time, in the cut, and through albumentations."""
+
+import os
+import random
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.validation import Section
+from slr_bench.errors import InputError
+from slr_bench.manifest import Sample
+from slr_bench.sampling import Indices, StridedSampler, warp_time
+from slr_bench.storage import value_digest
+from slr_bench.video.pictures import Pixels
+
+
+class TimeSettings(Section):
+    """See `sampling.warp_time`. With `steps`, each clip's interval is drawn from them."""
+
+    speed: float = Field(0, ge=0, le=3)
+    shift: float = Field(0, ge=0, lt=0.5)
+    drop: float = Field(0, ge=0, le=0.5)
+    repeat: float = Field(0, ge=0, le=0.5)
+    steps: list[PositiveInt] = []
+
+
+class AugmentationSettings(Section):
+    flip: bool
+    time: TimeSettings
+    augment: list[dict[str, Any]]
+
+
+class Augmentation:
+    """One draw for all of a clip's frames, fixed by the seed, the epoch and the clip's id."""
+
+    def __init__(self, preprocessing: Preprocessing, settings: AugmentationSettings, seed: int) -> None:
+        self._preprocessing, self._time, self._seed = preprocessing, settings.time, seed
+        self._sampler = preprocessing.sampler.build()
+        if self._time.steps and not isinstance(self._sampler, StridedSampler):
+            raise InputError("recipe.time.steps draws an interval, which only sampler=strided has. Unset it.")
+        flip = [{"name": "HorizontalFlip", "p": 0.5}] if settings.flip else []
+        self._transform = _compose([*flip, *settings.augment])
+
+    def __call__(self, sample: Sample, epoch: int) -> Pixels:
+        """uint8 [T, size, size, 3]."""
+        rng = np.random.default_rng(int(value_digest([self._seed, epoch, sample.id]), 16))
+        corner = (rng.random(), rng.random())
+        pictures, order = self._preprocessing.read(sample, partial(self._choose, rng=rng), corner=corner)
+        if self._transform is not None:
+            self._transform.set_random_state(rng, random.Random(rng.random()))
+            shape, pictures = pictures.shape, self._transform(images=pictures)["images"]
+            if pictures.shape != shape or pictures.dtype != np.uint8:
+                raise InputError(
+                    "recipe.augment changed the frames' size or type. Remove the transform that resizes, "
+                    "crops or normalises: transform.size and the model do that."
+                )
+        return pictures[order[0]]
+
+    def _choose(self, length: int, rng: np.random.Generator) -> Indices:
+        time, sampler = self._time, self._sampler
+        if time.steps and isinstance(sampler, StridedSampler):
+            sampler = replace(sampler, interval=int(rng.choice(time.steps)))
+        frames = warp_time(
+            length, rng, speed=time.speed, shift=time.shift, drop=time.drop, repeat=time.repeat
+        )
+        return frames[sampler(len(frames), rng)]
+
+
+def _compose(steps: list[dict[str, Any]]) -> Any:
+    if not steps:
+        return None
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it goes online on import
+    import albumentations
+
+    transforms = []
+    for step in steps:
+        options = dict(step)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", "Argument")  # albumentations only warns of a mistyped option
+                transforms.append(getattr(albumentations, options.pop("name"))(**options))
+        except (AttributeError, KeyError, TypeError, ValueError, UserWarning) as error:
+            raise InputError(
+                f"recipe.augment has {step}, which albumentations refuses ({error}). "
+                "Give the name of one of its transforms, and that transform's options."
+            ) from None
+    return albumentations.Compose(transforms)

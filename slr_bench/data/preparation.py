@@ -1,0 +1,24 @@
+"""Getting a Manifest's clips ready to be read, and saying which of them cannot be."""
+
+from slr_bench.console import console
+from slr_bench.manifest import Manifest
+from slr_bench.video.cache import FrameStore
+
+_NAMED = 5
+
+
+def prepare_clips(manifest: Manifest, store: FrameStore, *, split: str | None = None) -> Manifest:
+    """Fill the cache, and return the Manifest less the clips that fail to decode."""
+    return manifest.without(store.prepare(manifest.split(split) if split else manifest.samples))
+
+
+def announce_absent(manifest: Manifest) -> None:
+    for kind in ("missing", "unreadable"):
+        absent = [clip for clip in manifest.absent if clip.kind == kind]
+        if absent:
+            total = len(manifest.samples) + len(manifest.absent)
+            console.print(f"{manifest.name}: {len(absent):,} of {total:,} clips are {kind} and left out:")
+            for clip in absent[:_NAMED]:
+                console.print(f"  {clip.sample.path}: {clip.reason}")
+            if len(absent) > _NAMED:
+                console.print(f"  and {len(absent) - _NAMED:,} more; slr-bench inspect lists them all")

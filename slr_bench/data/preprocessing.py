@@ -1,0 +1,96 @@
+"""The one path from a video to a model's input, shared by training, evaluation and prediction."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from slr_bench.data.validation import Section
+from slr_bench.manifest import Sample
+from slr_bench.sampling import Indices, Sampler, StridedSampler, UniformSampler, frames_shown, length_at
+from slr_bench.storage import cache_dir
+from slr_bench.video.cache import FrameStore
+from slr_bench.video.pictures import Framing, Pixels
+from slr_bench.video.reading import Reader
+
+PADDING_GREY = 114
+
+
+class SamplerSettings(Section):
+    name: Literal["strided", "uniform"]
+    frames: int = Field(ge=1, le=1024)
+    interval: int | None = Field(None, ge=1)
+    views: int = Field(1, ge=1, le=64)
+    short: Literal["repeat_last", "loop"] = "repeat_last"
+
+    def build(self) -> Sampler:
+        if self.name == "uniform":
+            return UniformSampler(frames=self.frames, views=self.views)
+        return StridedSampler(
+            frames=self.frames, interval=self.interval or 0, views=self.views, short=self.short
+        )
+
+
+class TransformSettings(Section):
+    size: int = Field(ge=8, le=1024)
+    framing: Literal["pad", "crop"]
+    margin: float = Field(ge=1, le=2)
+
+
+class CacheSettings(Section):
+    enabled: bool
+    quality: int = Field(ge=1, le=100)
+
+
+class Preprocessing(Section):
+    sampler: SamplerSettings
+    transform: TransformSettings
+    cache: CacheSettings
+    reader: Reader
+    fps: float
+
+    @cached_property
+    def store(self) -> FrameStore:
+        framing = Framing(round(self.transform.size * self.transform.margin), self.transform.framing)
+        root = cache_dir("frames") if self.cache.enabled else None
+        return FrameStore(framing, self.reader, self.cache.quality, root)
+
+    def views(self, sample: Sample) -> Pixels:
+        """The clips that are scored: uint8 [views, T, size, size, 3], cut from the centre."""
+        pictures, order = self.read(sample, self.sampler.build(), corner=(0.5, 0.5))
+        return pictures[order]
+
+    def read(
+        self, sample: Sample, choose: Callable[[int], Indices], *, corner: tuple[float, float]
+    ) -> tuple[Pixels, Indices]:
+        """Each distinct chosen frame once, [U, size, size, 3], and the indices into them that make the clips.
+
+        `choose` is given the clip's length at the stated rate. `corner` places the cut in its margin, from
+        (0, 0) at the top left to (1, 1).
+        """
+        times, frame = self.store.open(sample)
+        shown = frames_shown(times, choose(length_at(times[-1], self.fps)), self.fps)
+        distinct, order = np.unique(shown, return_inverse=True)
+        size, side = self.transform.size, self.store.framing.side
+        pictures = np.empty((len(distinct), size, size, 3), np.uint8)
+        for place, index in enumerate(distinct.tolist()):
+            pixels = frame(index)
+            if place == 0:
+                source, target = zip(
+                    *(_overlap(n, side, size, at) for n, at in zip(pixels.shape[:2], corner, strict=True)),
+                    strict=True,
+                )
+                if pixels[source].shape != pictures.shape[1:]:
+                    pictures.fill(PADDING_GREY)
+            pictures[place][target] = pixels[source]
+        return pictures, order.reshape(shown.shape)
+
+
+def _overlap(extent: int, side: int, size: int, at: float) -> tuple[slice, slice]:
+    """Along one axis: the part of a picture, centred in `side`, that a cut of `size` holds, and where."""
+    offset = round(at * (side - size)) - (side - extent) // 2
+    first = max(offset, 0)
+    stop = max(first, min(offset + size, extent))
+    return slice(first, stop), slice(first - offset, stop - offset)

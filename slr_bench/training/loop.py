@@ -1,0 +1,180 @@
+"""The training loop. It is given the train and validation clips, and never sees a test clip.
+
+Every random choice of an epoch follows from the seed and the epoch's number. So the state between two epochs
+needs no random state, and a resumed run ends with the same weights as an undisturbed one.
+"""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from timm.utils import ModelEmaV3
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from slr_bench.data.batches import Feed, Request
+from slr_bench.manifest import Sample
+from slr_bench.results.record import Epoch
+from slr_bench.tasks.classification import Classification
+from slr_bench.training.hardware import Hardware
+from slr_bench.training.optimisation import learning_rate
+from slr_bench.training.scoring import infer
+from slr_bench.training.settings import Settings
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        task: Classification,
+        feed: Feed,
+        *,
+        train: Sequence[Sample],
+        val: Sequence[Sample],
+        settings: Settings,
+        hardware: Hardware,
+        micro_batch_size: int,
+    ) -> None:
+        self._network, self._optimizer, self._task, self._feed = network, optimizer, task, feed
+        self._train, self._val, self._settings, self._hardware = train, val, settings, hardware
+        decay = settings.recipe.ema_decay
+        self._average = ModelEmaV3(network, decay=decay, use_warmup=True) if decay else None
+        self._scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
+        self._parallel = DistributedDataParallel(network) if hardware.ranks > 1 else None
+        self.batch_size = min(settings.trainer.batch_size, len(train))
+        self.steps_per_epoch = len(train) // self.batch_size  # the few clips left over differ each epoch
+        self.micro_batch_size = micro_batch_size
+        self.history: list[Epoch] = []
+        self.selected_epoch = 0
+        self.selected_weights: dict[str, Tensor] = {}
+        self.step_seconds = self.wait_seconds = 0.0
+
+    def run_epoch(self, on_step: Callable[[], None]) -> Epoch:
+        number, began = len(self.history), time.perf_counter()
+        loss, lr = self._fit(number, on_step)
+        self.step_seconds += time.perf_counter() - began
+        scored = self._average.module if self._average else self._network
+        top1, val_loss = self._validate(scored.eval()) if self._val else (None, None)
+        seconds = time.perf_counter() - began
+        epoch = Epoch(
+            epoch=number + 1, train_loss=loss, lr=lr, val_top1=top1, val_loss=val_loss, seconds=seconds
+        )
+        self.history.append(epoch)
+        if max(self.history, key=merit) is epoch:
+            self.selected_epoch = epoch.epoch
+            self.selected_weights = {k: v.to("cpu", copy=True) for k, v in scored.state_dict().items()}
+        return epoch
+
+    def _fit(self, epoch: int, on_step: Callable[[], None]) -> tuple[float, float]:
+        """One pass over the training clips. Returns the mean loss and the last rate."""
+        hardware, settings, steps = self._hardware, self._settings, self.steps_per_epoch
+        rng = np.random.default_rng([settings.seed, epoch])
+        batches = rng.permutation(len(self._train))[: steps * self.batch_size].reshape(steps, -1)
+        torch.manual_seed(int(rng.integers(2**62)) + hardware.rank)
+        requests = [
+            Request([self._train[index] for index in batch[hardware.rank :: hardware.ranks]], epoch)
+            for batch in batches
+        ]
+        self._network.train()
+        total = torch.zeros((), device=hardware.device)
+        asked = time.perf_counter()
+        for step, (inputs, request) in enumerate(
+            zip(self._feed(requests), requests, strict=True), epoch * steps
+        ):
+            self.wait_seconds += time.perf_counter() - asked
+            lr = learning_rate(settings.recipe, step, steps * settings.trainer.epochs)
+            total += self._gradients(*self._task.training_pair(inputs, request.samples))
+            self._update(lr, step)
+            # Looking at the loss makes a GPU wait, so do it rarely.
+            if (step % 50 == 0 or request is requests[-1]) and not math.isfinite(total.item()):
+                raise FloatingPointError(
+                    f"The loss became {total.item()} in epoch {epoch + 1}. Lower recipe.lr."
+                )
+            on_step()
+            asked = time.perf_counter()
+        return sum(hardware.gather(total.item())) / batches.size, lr
+
+    def _gradients(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        """Accumulate the batch's gradients, in smaller passes if the device runs out. Returns its loss."""
+        while True:
+            self._optimizer.zero_grad()
+            try:
+                return self._accumulate(inputs, targets)
+            except torch.OutOfMemoryError:
+                if self.micro_batch_size == 1 or self._settings.trainer.micro_batch_size or self._parallel:
+                    raise
+                self.micro_batch_size = math.ceil(min(self.micro_batch_size, len(inputs)) / 2)
+
+    def _accumulate(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        passes = math.ceil(len(inputs) / self.micro_batch_size)
+        total = torch.zeros((), device=inputs.device)
+        for number, (some, wanted) in enumerate(
+            zip(inputs.tensor_split(passes), targets.tensor_split(passes), strict=True), 1
+        ):
+            with self._parallel.no_sync() if self._parallel and number < passes else nullcontext():
+                with self._hardware.autocast():
+                    logits = (self._parallel or self._network)(some)
+                loss = self._task.loss(logits, wanted)
+                # DDP averages over the ranks, which makes this the mean over the whole batch.
+                self._scaler.scale(loss * self._hardware.ranks / self.batch_size).backward()
+            total += loss.detach()
+        return total
+
+    def _update(self, lr: float, step: int) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = lr * group["lr_scale"]
+        if limit := self._settings.recipe.clip_grad:
+            self._scaler.unscale_(self._optimizer)
+            nn.utils.clip_grad_norm_(
+                self._network.parameters(), limit, foreach=self._hardware.device.type != "mps"
+            )
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        if self._average:
+            self._average.update(self._network, step)
+
+    def _validate(self, scored: nn.Module) -> tuple[float, float]:
+        if self._parallel:  # each rank has its own batch-norm statistics, and the leader's are the ones kept
+            for buffer in scored.buffers():
+                torch.distributed.broadcast(buffer, 0)
+        answers = infer(
+            scored,
+            self._val,
+            self._task.answer,
+            feed=self._feed,
+            hardware=self._hardware,
+            batch_size=self.micro_batch_size,
+        )
+        return statistics.fmean(a.rank == 1 for a in answers), statistics.fmean(a.loss for a in answers)
+
+    _PLAIN = ("micro_batch_size", "selected_epoch", "selected_weights", "step_seconds", "wait_seconds")
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {"network": self._network, "optimizer": self._optimizer, "scaler": self._scaler}
+        return {**parts, "average": self._average} if self._average else parts
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            **{name: part.state_dict() for name, part in self._parts().items()},
+            **{name: getattr(self, name) for name in self._PLAIN},
+            "history": [epoch.model_dump() for epoch in self.history],
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._parts().items():
+            if state[name]:  # a scaler that was off, on another kind of device, has no state
+                part.load_state_dict(state[name])
+        for name in self._PLAIN:
+            setattr(self, name, state[name])
+        self.history = [Epoch(**fields) for fields in state["history"]]
+
+
+def merit(epoch: Epoch) -> tuple[float, float, int]:
+    """Higher is better: validation top-1, then validation loss. Without validation, the last epoch wins."""
+    return epoch.val_top1 or 0.0, -(epoch.val_loss or 0.0), epoch.epoch

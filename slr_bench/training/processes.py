@@ -1,0 +1,131 @@
+"""A job's own processes, one for each device, so that whatever happens to it leaves the sweep standing."""
+
+import multiprocessing
+import os
+import re
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Sequence
+from functools import cache
+from multiprocessing.connection import wait
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from slr_bench.errors import InputError
+from slr_bench.results.record import write_record
+
+if TYPE_CHECKING:
+    from slr_bench.training.jobs import Job, Turn
+
+ERROR_FILE = "error.log"
+
+
+class Place(NamedTuple):
+    kind: str  # of device
+    number: int  # of the device
+    cores: int
+    rank: int = 0
+    ranks: int = 1
+    rendezvous: str = ""  # where the ranks meet
+
+
+@cache
+def job_context() -> Any:
+    """On Linux, jobs are forked from a server that has imported torch once and has never used a device."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    from multiprocessing import forkserver
+
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["slr_bench.training.run", "albumentations", "torch._dynamo"])
+    forkserver.ensure_running()
+    return context
+
+
+class JobProcesses:
+    def __init__(self, job: "Job", turn: "Turn", places: Sequence[Place]) -> None:
+        self._job = job
+        self._processes = [
+            job_context().Process(target=_work, args=(job, turn, place, dict(os.environ))) for place in places
+        ]
+        for process in self._processes:
+            process.start()
+
+    @property
+    def sentinels(self) -> list[int]:
+        return [process.sentinel for process in self._processes if process.exitcode is None]
+
+    def ended(self) -> bool:
+        """One rank's death ends the others, which would wait for it for ever."""
+        codes = [process.exitcode for process in self._processes]
+        if code := next(filter(None, codes), None):
+            self.kill()
+            record_failure(self._job, _exit_cause(code))
+        return bool(code) or None not in codes
+
+    def kill(self) -> None:
+        """Safe at any moment, since a run replaces its files whole."""
+        for process in self._processes:
+            process.kill()
+            process.join()
+
+
+def _exit_cause(code: int) -> str:
+    if code > 0:
+        return f"The process ended with exit code {code}."
+    name = signal.Signals(-code).name
+    hint = " Often that is lack of memory: lower trainer.micro_batch_size." if name == "SIGKILL" else ""
+    return f"The process was ended by {name}.{hint}"
+
+
+def record_failure(job: "Job", cause: str) -> None:
+    """Keep the first cause, without the folders of any path in it, since records are shared."""
+    record = job.saved_record() or job.record
+    if record.status == "running":
+        cause = re.sub(r"(?<![\w/:.])/(?:[^/\n'\":]+/)+", "", cause)
+        write_record(job.folder, record.model_copy(update={"status": "failed", "error": cause}))
+
+
+def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+    for name in ("SIGINT", "SIGTERM", "SIGUSR2"):  # the sweep decides what a signal means
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+    import torch
+
+    from slr_bench.training.hardware import Hardware
+    from slr_bench.training.run import execute
+
+    try:
+        if place.ranks > 1:
+            backend = "nccl" if place.kind == "cuda" else "gloo"
+            torch.distributed.init_process_group(
+                backend, place.rendezvous, rank=place.rank, world_size=place.ranks
+            )
+        precision = job.settings.trainer.precision
+        execute(job, Hardware.claim(place.kind, place.number, precision=precision, cores=place.cores), turn)
+        if place.ranks > 1:
+            torch.distributed.destroy_process_group()
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, torch.OutOfMemoryError):
+            cause = (
+                "The device ran out of memory. Lower trainer.micro_batch_size, which keeps the batch size, "
+                "or set trainer.checkpoint_activations=true."
+            )
+        record_failure(job, cause.strip().splitlines()[0])
+        with (job.folder / ERROR_FILE).open("a", encoding="utf-8") as log:
+            traceback.print_exc(file=log)
+        sys.exit(1)
+
+
+def _end_with_parent() -> None:
+    """The sweep holds the run's lock, so the run must not outlive it."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(1)

@@ -1,0 +1,54 @@
+"""A sweep: all its jobs to the end, or by successive halving."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+from slr_bench.console import console
+from slr_bench.storage import value_digest
+from slr_bench.training.jobs import Job, Turn
+from slr_bench.training.scheduling import run_jobs
+
+# After each of these shares of the schedule, the better half goes on. A large sweep costs 47% of its epochs.
+_RUNGS = (0.25, 0.5, 0.75)
+
+
+def sweep_name(jobs: Sequence[Job]) -> str:
+    """The same whenever the same runs are asked for."""
+    return f"{jobs[0].manifest.name}-{value_digest(sorted(job.record.name for job in jobs))[:6]}"
+
+
+def run_sweep(jobs: Sequence[Job], *, group: str) -> None:
+    if jobs[0].settings.sweep.halving:
+        for share in _RUNGS:
+            turns = [(job, Turn(group, max(1, int(share * job.settings.trainer.epochs)))) for job in jobs]
+            run_jobs(turns)
+            jobs = _better_half(turns)
+            console.print(f"After {share:.0%} of the epochs, {len(jobs)} of {len(turns)} runs go on.")
+    run_jobs([(job, Turn(group)) for job in jobs])
+
+
+def _better_half(turns: Sequence[tuple[Job, Turn]]) -> list[Job]:
+    """Settings compete on the same data only, since one fold's validation clips are another's test clips.
+
+    A setting's seeds are averaged, and go on or stop together.
+    """
+    contests: dict[str, dict[str, list[tuple[Job, float, float]]]] = defaultdict(lambda: defaultdict(list))
+    for job, turn in turns:
+        record = job.saved_record()
+        if record and record.status != "failed":
+            history = record.history[: turn.until_epoch]
+            top1, loss = max((epoch.val_top1 or 0, -(epoch.val_loss or 0)) for epoch in history)
+            contests[record.data.fingerprint][value_digest({**record.config, "seed": None})].append(
+                (job, top1, loss)
+            )
+
+    def mean_merit(seeds: list[tuple[Job, float, float]]) -> tuple[float, float]:
+        return statistics.fmean(seed[1] for seed in seeds), statistics.fmean(seed[2] for seed in seeds)
+
+    kept = []
+    for settings in contests.values():
+        ranked = sorted(settings.values(), key=mean_merit, reverse=True)
+        kept += [job for seeds in ranked[: max(1, math.floor(len(ranked) / 2))] for job, _, _ in seeds]
+    return kept
