@@ -19,8 +19,10 @@ from slr_bench.reports.uncertainty import ALPHA, holm, paired_p, seeds_p
 from slr_bench.results.record import Data, Record
 from slr_bench.storage import value_digest
 
-# Settings that have a column of their own, or stand in the table's title.
-_SHOWN = {"model.name", "recipe.name", "sampler.name", "sampler.frames", "sampler.interval", "sampler.views"}
+# Settings that every row shows in any case.
+_SHOWN = {"model.name", "recipe.name", "trainer.probe", "evaluated"} | {
+    f"sampler.{key}" for key in ("name", "frames", "interval", "views")
+}
 
 
 @dataclass

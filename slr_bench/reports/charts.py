@@ -35,6 +35,7 @@ def interval_chart(table: Table) -> Chart:
     if not any(len(rows) > 1 for panel in lines.values() for rows in panel.values()):
         return None
     titles = sorted({title for panel in lines.values() for title in panel})
+    styled = _models(table) if set(titles) <= set(_models(table)) else titles  # a model keeps its colour
     figure, panels = _panels(table, len(lines), legend=len(titles), sharey=True)
     handles = {}
     for axes, (frames, panel) in zip(panels, sorted(lines.items()), strict=True):
@@ -42,9 +43,7 @@ def interval_chart(table: Table) -> Chart:
             index = titles.index(title)
             nudge = 0.15 * (index - (len(titles) - 1) / 2) / len(titles)  # keeps error bars apart
             x = [(row.interval or 0) + nudge for row in rows]
-            style = _style(
-                _models(table).index(rows[0].model) if len(titles) <= len(_models(table)) else index
-            )
+            style = _style(styled.index(title))
             (handles[title],) = axes.plot(x, [100 * row.top1.value for row in rows], **style)
             _error_bars(axes, x, rows, style["color"])
         axes.set_xticks(sorted({row.interval or 0 for rows in panel.values() for row in rows}))
@@ -107,7 +106,7 @@ def cost_chart(table: Table) -> Chart:
     for row, point in zip(front, zip(x, y, strict=True), strict=True):
         axes.annotate(row.sampling, point, (-4, 4), textcoords="offset points", ha="right", size=7)
     axes.set(xscale="log", xlabel="GFLOPs per clip, over all views (log scale)", ylabel="Top-1 (%)")
-    axes.margins(0.1)
+    axes.margins(0.15, 0.1)
     low, high = axes.get_xlim()
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
     axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
@@ -191,9 +190,7 @@ def _panels(
     total = down * pitch + 0.2 + 0.2 * math.ceil(legend / 3)
     figure = Figure((WIDTH, total))
     # A figure travels without its page, so it carries its own caveats.
-    flags = dict.fromkeys(
-        flag for row in table.rows for flag in row.flags if flag not in ("imported", "probe")
-    )
+    flags = dict.fromkeys(flag for row in table.rows for flag in row.flags if flag != "imported")
     about = "; ".join([_short(table.title, 50), display.counted(table.test_clips, "test clip"), *flags])
     figure.text(0.01, 1 - 0.14 / total, about, size=7.5, color="#555555")
     panels: list[Axes] = []

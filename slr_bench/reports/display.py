@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from slr_bench.reports.board import Board, Table
@@ -70,8 +70,15 @@ def counted(number: int, noun: str) -> str:
 def setup(row: Row) -> list[str]:
     """What, beside model and sampling, a reader must know to compare the row."""
     weights = "no pre-training" if row.weights == "none" else row.weights and f"from {row.weights}"
-    parts = [weights, row.recipe and f"{row.recipe} recipe", row.views and counted(row.views, "view")]
+    if "evaluated" in row.settings:
+        weights = f"evaluation of {row.settings['evaluated']}"
+    probe = "linear probe" if row.settings.get("trainer.probe") else None
+    parts = [weights, probe, row.recipe and f"{row.recipe} recipe", row.views and counted(row.views, "view")]
     return [part for part in parts if part] + row.differences
+
+
+def shared_setup(rows: Sequence[Row]) -> list[str]:
+    return [part for part in setup(rows[0]) if all(part in setup(row) for row in rows)]
 
 
 def repeats(row: Row) -> list[str]:
@@ -184,8 +191,8 @@ def columns(table: Table) -> dict[str, list[Column]]:
     return {group: members for group, members in filled.items() if members}
 
 
-def sheets(table: Table) -> list[Sheet]:
-    """One sheet per group of columns. The first also holds each row's setup and verdict."""
+def sheets(table: Table, omit: Sequence[str] = ()) -> list[Sheet]:
+    """One sheet per group of columns. The first also holds each row's verdict, and its setup less `omit`."""
     result = []
     names = Counter(map(row_name, table.rows))
     groups: dict[str, list[Column]] = {"Accuracy": [], **columns(table)}
@@ -195,10 +202,11 @@ def sheets(table: Table) -> list[Sheet]:
         lines = []
         for row in table.rows:
             model = f"{row.model} {BEST}" if row.best_on_val else row.model
-            about = ["; ".join(row.flags + setup(row) + repeats(row)), verdict(row)] if first else []
+            own = [part for part in setup(row) if part not in omit]
+            about = ["; ".join(row.flags + own + repeats(row)), verdict(row)] if first else []
             cells = [with_bounds(row.top1), *(column.text(row) for column in members)]
             if not first and names[row_name(row)] > 1:
-                model += f" ({'; '.join(setup(row))})"
+                model += f" ({'; '.join(own)})"
             lines.append([str(row.rank), model, row.sampling, *about, *cells])
         result.append(Sheet(group, header + [column.title for column in members], lines, len(header) - 1))
     return result

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from slr_bench.reports.board import Table
-from slr_bench.reports.display import setup
+from slr_bench.reports.display import setup, shared_setup
 from slr_bench.reports.grouping import partition
 from slr_bench.reports.rows import Row
 
@@ -35,7 +35,7 @@ def grids(table: Table) -> list[Grid]:
     low, high = table.rows[-1].top1.low, table.rows[0].top1.high
     result = []
     for of_model in partition(sampled, lambda row: row.model):
-        common = set.intersection(*(set(setup(row)) for row in of_model))
+        common = shared_setup(of_model)
         for rows in partition(of_model, lambda row: tuple(setup(row))):
             if len(rows) > 1:
                 title = ", ".join([rows[0].model, *(part for part in setup(rows[0]) if part not in common)])

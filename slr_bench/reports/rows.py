@@ -178,7 +178,6 @@ def _flags(seeds: Seeds) -> list[str]:
         f"{len(folds)} of {data.folds} folds": len(folds) < data.folds,
         "shared clips": any(run.rescored for run in folds),
         "imported": "imported" in settings,
-        "probe": settings.get("trainer.probe"),
     }
     return [flag for flag, applies in flags.items() if applies]
 

@@ -10,19 +10,16 @@ from slr_bench.reports import display
 from slr_bench.reports.board import Board, Table
 from slr_bench.reports.display import percent, printable
 from slr_bench.reports.grids import Grid, grids, heat_colours
+from slr_bench.reports.rows import Row
 
 
 def print_board(board: Board) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     for table in board.tables:
-        notes = [row.flags + display.setup(row) + display.repeats(row) for row in table.rows]
-        common = [note for note in notes[0] if all(note in others for others in notes)]
         console.print(printable(f"{table.title}: {display.extent(table)}"), style="bold")
         for caveat in table.caveats:
             console.print(printable(caveat), style="yellow")
-        if common:
-            console.print(printable(f"All rows: {'; '.join(common)}"))
-        console.print(_ranking(table, [[note for note in own if note not in common] for own in notes]))
+        _print_ranking(console, table)
         console.print(printable(display.finding(table)), end="\n\n")
         if maps := grids(table):
             console.print("Top-1 by frames (down) and interval (across)", style="bold")
@@ -36,30 +33,49 @@ def print_board(board: Board) -> None:
         console.print(printable(f"{run.name} ({run.status}): {run.cause}"), soft_wrap=True)
 
 
-def _ranking(table: Table, notes: list[list[str]]) -> RichTable:
-    ranking = RichTable(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
+def _print_ranking(console: Console, table: Table) -> None:
+    """Setups are too long for a line each, so they are numbered and spelled out below the table."""
+    notes = [row.flags + display.setup(row) + _repeats(row) for row in table.rows]
+    common = [note for note in notes[0] if all(note in others for others in notes)]
+    setups = ["; ".join(note for note in own if note not in common) for own in notes]
+    keys = {setup: f"[{number}]" for number, setup in enumerate(dict.fromkeys(filter(None, setups)), 1)}
+    spreads = [row.fold_sd if row.folds > 1 else row.seed_sd for row in table.rows]
+    numbers = {
+        "Sampling": [printable(row.sampling) for row in table.rows],
+        "Top-1": [percent(row.top1.value) for row in table.rows],
+        "95% CI": [display.bounds(row.top1) for row in table.rows],
+        "sd": list(map(_optional, spreads)),
+        "Top-5": [
+            _optional(row.scores["top5"].value if "top5" in row.scores else None) for row in table.rows
+        ],
+        "Val": [_optional(row.val_top1) for row in table.rows],
+    }
+    numbers = {title: cells for title, cells in numbers.items() if set(cells) != {"–"}}
+    # The sd column takes the room of the second space between columns.
+    ranking = RichTable(
+        box=box.SIMPLE_HEAD, padding=(0, int("sd" not in numbers), 0, 0), pad_edge=False, show_edge=False
+    )
     ranking.add_column("#", justify="right", no_wrap=True)
     ranking.add_column("Model", overflow="fold")
-    for title in ("Sampling", "Top-1", "95% CI", "Top-5", "Val"):
+    for title in numbers:
         ranking.add_column(title, justify="right", no_wrap=True)
     ranking.add_column("vs leader", no_wrap=True)
-    for row, own in zip(table.rows, notes, strict=True):
-        model = Text(printable(row.model) + f" {display.BEST}" * row.best_on_val)
-        if own:
-            model.append("\n" + printable("; ".join(own)), style="dim")
-        top5 = row.scores.get("top5")
-        ranking.add_row(
-            str(row.rank),
-            model,
-            printable(row.sampling),
-            percent(row.top1.value),
-            display.bounds(row.top1),
-            percent(top5.value) if top5 else "–",
-            "–" if row.val_top1 is None else percent(row.val_top1),
-            display.verdict(row),
-            style="bold" if row.verdict == "leader" else None,
-        )
-    return ranking
+    for row, setup, *cells in zip(table.rows, setups, *numbers.values(), strict=True):
+        model = printable(row.model) + keys.get(setup, "") + f" {display.BEST}" * row.best_on_val
+        style = "bold" if row.verdict == "leader" else None
+        ranking.add_row(str(row.rank), model, *cells, display.verdict(row), style=style)
+    console.print(ranking)
+    for setup, key in {"; ".join(common): "All rows:", **keys}.items():
+        if setup:
+            console.print(printable(f"{key} {setup}"), style="dim")
+
+
+def _repeats(row: Row) -> list[str]:
+    return [display.counted(n, noun) for noun, n in (("seed", row.seeds), ("fold", row.folds)) if n > 1]
+
+
+def _optional(fraction: float | None) -> str:
+    return "–" if fraction is None else percent(fraction)
 
 
 def _heat_map(grid: Grid) -> RichTable:

@@ -47,12 +47,17 @@ def estimate(
     by_clip = np.bincount(unit, weight * hit) / mass
     share = mass / repeats[owner]
     kish = 1 / np.bincount(owner, share**2)
-    variance = np.bincount(owner, share * (by_clip - mean[owner]) ** 2) / kish + between_repeats
+    between_clips = np.bincount(owner, share * (by_clip - mean[owner]) ** 2) / kish
+    # Repeats would differ somewhat even if training held no luck. That part is in between_clips already.
+    one_repeat = mean * (1 - mean) * np.bincount(group, weight**2) / repeats
+    variance = between_clips + np.clip(
+        between_repeats - (one_repeat - between_clips) / freedom, 0, between_repeats
+    )
 
     tiny = 1e-18  # rounding leaves variances that are not quite zero
     with np.errstate(divide="ignore", invalid="ignore"):
         size = np.where(variance > tiny, np.minimum(mean * (1 - mean) / variance, kish * repeats), kish)
-        student = stdtrit(freedom * (variance / between_repeats) ** 2, 1 - ALPHA / 2)
+        student = stdtrit(freedom * np.maximum(variance / between_repeats, 1) ** 2, 1 - ALPHA / 2)
     k = np.where(between_repeats > tiny, student, ndtri(1 - ALPHA / 2)) ** 2 / size
     centre = (mean + k / 2) / (1 + k)
     half = np.sqrt(k * mean * (1 - mean) + k**2 / 4) / (1 + k)

@@ -120,7 +120,8 @@ def read_record(folder: Path) -> Record:
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         raise InputError(f"{path} is damaged ({cause}). Copy it again, or repeat the run.") from None
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Copy it again, or repeat the run.") from None
+        cause = f"not JSON: {error}" if isinstance(error, ValueError) else "it has no format_version"
+        raise InputError(f"{path} is damaged ({cause}). Copy it again, or repeat the run.") from None
     raise InputError(
         f"{path} has format version {version}, and this slr-bench reads up to {FORMAT_VERSION}. "
         "Upgrade slr-bench."

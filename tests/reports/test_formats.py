@@ -78,6 +78,7 @@ def test_the_terminal_fits_80_columns_and_prints_text_as_it_is(runs, capsys, mon
     assert max(map(len, lines)) <= 80
     words = [" ".join(line.split()) for line in lines]
     assert "2 [red]x:smile: [2J 16 × 2 76.4 70.8–81.1 85.7 50.0 ≈ tie" in words
+    assert "[1] trainer.epochs=3" in words
     assert "16 77.5★ 76.4≈" in words
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from slr_bench.reports.charts import pareto_front
+from slr_bench.reports.display import setup
 from slr_bench.reports.grids import grids
 from slr_bench.results.record import Weights, read_record
 
@@ -169,6 +170,16 @@ def test_rows_that_look_alike_show_how_they_differ_and_share_no_grid(runs):
     assert [(grid.title, grid.intervals) for grid in grids(table)] == [
         ("net, transform.size=112", [1, None]),
         ("net, transform.size=224", [1, None]),
+    ]
+
+
+def test_probes_and_evaluations_say_what_they_are(runs):
+    for right, config in (30, {}), (20, {"trainer": {"probe": True}}), (10, {"evaluated": "old"}):
+        runs.add(range(right), config=config)
+    assert [setup(row)[:-2] for row in runs.rows()] == [
+        ["from kinetics400"],
+        ["from kinetics400", "linear probe"],
+        ["evaluation of old"],
     ]
 
 

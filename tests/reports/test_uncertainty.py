@@ -50,13 +50,26 @@ def test_intervals_of_the_mean_per_class_cover_the_truth():
     assert 0.93 <= coverage(estimate_each(hits, 1 / sizes.repeat(sizes)), accuracy.mean()) <= 0.98
 
 
-@pytest.mark.parametrize(("seeds", "luck"), [(2, 0.1), (3, 0), (3, 0.1), (3, 0.3), (5, 0.3)])
-def test_intervals_over_seeds_cover_the_truth(seeds, luck):
-    """Each clip has a difficulty and each seed its luck; a luck of 0.3 is an sd of 8 points."""
+@pytest.mark.parametrize(
+    ("seeds", "luck", "least"),
+    [(2, 0.1, 0.93), (3, 0, 0.93), (3, 0.1, 0.93), (3, 0.3, 0.92), (5, 0.3, 0.93), (2, 0.3, 0.88)],
+)
+def test_intervals_over_seeds_cover_the_truth(seeds, luck, least):
+    """Each clip has a difficulty and each seed its luck. Two seeds misjudge a luck of 0.3 (sd 8 points)."""
     rng = np.random.default_rng(0)
     skill = 0.5 + luck * rng.normal(size=(TRIALS, seeds, 1)) + rng.normal(size=(TRIALS, 1, 258))
     hits = skill + rng.normal(size=skill.shape) > 0
-    assert 0.92 <= coverage(estimate_each(hits), ndtr(0.5 / np.sqrt(2 + luck**2))) <= 0.99
+    assert least <= coverage(estimate_each(hits), ndtr(0.5 / np.sqrt(2 + luck**2))) <= 0.99
+
+
+@pytest.mark.parametrize("splits", [5, 30])
+def test_intervals_over_overlapping_splits_cover_the_truth(splits):
+    rng = np.random.default_rng(0)
+    group, repeat, _ = np.indices((500, splits, 120)).reshape(3, -1)
+    clip = rng.random((500, splits, 600)).argsort()[..., :120].ravel()
+    hits = 0.5 + rng.normal(size=(500, 600))[group, clip] + rng.normal(size=len(clip)) > 0
+    scores = estimate(hits, weight=np.ones(len(clip)), clip=clip, repeat=repeat, group=group)
+    assert 0.93 <= coverage(np.array(list(scores.values())), ndtr(0.5 / np.sqrt(2))) <= 0.99
 
 
 @pytest.mark.parametrize("seed", range(30))

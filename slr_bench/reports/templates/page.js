@@ -45,6 +45,7 @@ for (const board of document.querySelectorAll(".board")) {
 
   for (const button of groups) {
     button.onclick = () => {
+      board.classList.toggle("more", button !== groups[0]); // these groups need room
       for (const other of groups) other.setAttribute("aria-pressed", other === button);
       for (const cell of board.querySelectorAll("[data-group]")) cell.hidden = cell.dataset.group !== button.value;
     };
