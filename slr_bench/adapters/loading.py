@@ -138,6 +138,8 @@ def _span_fault(sample: Sample, info: VideoInfo) -> str | None:
     start, end = sample.start_seconds, info.seconds if sample.end_seconds is None else sample.end_seconds
     if start > info.seconds - 0.5 / info.fps or end > info.seconds + OVERRUN_SECONDS:
         return f"its span reaches {max(start, end):g} s, and the video ends at {info.seconds:.2f} s"
+    if end - start < 0.5 / info.fps:
+        return f"its span, {start:g} to {end:g} s, is shorter than a frame"
     return None
 
 

@@ -72,6 +72,7 @@ def list_csv(root: Path) -> Listing:
     names = _portable_names(written, table.parent)
     paths = {text: _locate(table.parent, text) for text in names}
     samples = []
+    spellings: dict[str, str] = {}
     for row, text in zip(rows, written, strict=True):
         start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")
         if end is not None and end <= start:
@@ -80,6 +81,10 @@ def list_csv(root: Path) -> Listing:
         clip_id = name if (start, end) == (0, None) else f"{name}#{start}-{'' if end is None else end}"
         split = _split(row) if has_split else None
         label, signer = composed(row.cells["label"]), composed(row.cells.get("signer", "")) or None
+        if signer and (other := spellings.setdefault(signer.casefold(), signer)) != signer:
+            raise row.error(
+                f"the signer {signer!r} may be {other!r}. Use one spelling, or rename one of them."
+            )
         samples.append(
             Sample(
                 clip_id, paths[text], label, signer, split or "train", start, end, "", clip_id, name, split

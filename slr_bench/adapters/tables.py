@@ -46,7 +46,7 @@ def read_table(
     data = read_annotations(path)
     # The threshold is out of reach because a table of ids looks like noise, and is still valid text.
     decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", *code_pages], threshold=99)
-    text = str(decoded.best())
+    text = str(min(decoded, key=lambda match: match.encoding in code_pages, default=""))  # Unicode if valid
     if not decoded or "\0" in text:
         raise InputError(f"{path} is not Unicode text. Save it from the spreadsheet as 'CSV UTF-8'.")
     lines = io.StringIO(text, newline="").readlines()
@@ -82,8 +82,8 @@ def read_table(
 
 
 def composed(text: str) -> str:
-    """One spelling for letters such as й and ñ, which macOS stores as two characters."""
-    return unicodedata.normalize("NFC", text)
+    """One spelling for letters such as й and ñ, which macOS stores as two characters, and for a space."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _column_name(cell: str) -> str:

@@ -92,10 +92,15 @@ def test_spans_and_files_that_cannot_be_used(tmp_path, video, shown):
     video(tmp_path / unicodedata.normalize("NFD", "мой.mp4"), frames=50)
     (tmp_path / "empty.mp4").touch()
     rows = ["мой.mp4,a,test,0.4,0.8", "мой.mp4,b,test,1.6,", "мой.mp4,c,test,10,20"]
-    rows += ["gone.mp4,d,test,,", "empty.mp4,e,test,,"]
+    rows += ["gone.mp4,d,test,,", "empty.mp4,e,test,,", 'мой.mp4,f,test,"1,199","1,201"']
     manifest = table(tmp_path, "\n".join(["path,label,split,start,end", *rows]))
     assert [shown(sample) for sample in manifest.samples] == [(10, 10), (40, 10)]
-    assert [absent.kind for absent in manifest.absent] == ["unreadable", "missing", "unreadable"]
+    assert [absent.kind for absent in manifest.absent] == [
+        "unreadable",
+        "missing",
+        "unreadable",
+        "unreadable",
+    ]
 
 
 def test_spans_of_one_recording_share_a_split(tmp_path):
@@ -116,6 +121,7 @@ def test_repeated_rows_count_once_unless_they_disagree(tmp_path):
     ("text", "encoding"),
     [
         (CLEAN.replace("\n", "\r"), "utf-8-sig"),
+        (CLEAN.replace("x, y", "x,\xa0y"), "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
         ("My clips,,\n\n" + CLEAN.replace("\n", ",,\n,,,\n") + CLEAN, "utf-8"),
         (
@@ -144,6 +150,7 @@ def test_a_table_as_people_save_it(tmp_path, text, encoding):
         ("path,label,start\na.mp4,x,nan", "start is 'nan'"),
         ("path,label,start,end\na.mp4,x,2,1", "not after start"),
         ("path,label,signer\na.mp4,x,1\nb.mp4,x,2\nc.mp4,x,", "1 have none, such as 'c.mp4'"),
+        ("path,label,signer\na.mp4,x,Ann\nb.mp4,x,ann", "line 3: the signer 'ann' may be 'Ann'"),
         ("path,label\na.mp4,año", "CSV UTF-8"),
         ("path,label\na\0.mp4,x", "CSV UTF-8"),
     ],
@@ -151,3 +158,14 @@ def test_a_table_as_people_save_it(tmp_path, text, encoding):
 def test_a_table_that_is_wrong_or_ambiguous_names_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         table(tmp_path, text, "cp1252")
+
+
+def test_the_synthetic_dataset_has_unseen_test_signers_under_each_protocol():
+    for protocol in (None, "trainval", "signer_folds"):
+        manifest = load_manifest("synthetic", protocol=protocol)
+        assert (manifest.name, manifest.synthetic, manifest.fps) == ("synthetic", True, 25)
+        assert (manifest.protocol, manifest.absent) == (protocol or "official", ())
+        assert bool(manifest.split("val")) == (protocol != "trainval")
+        train, test = ({sample.signer for sample in manifest.split(split)} for split in ("train", "test"))
+        assert test
+        assert not train & test

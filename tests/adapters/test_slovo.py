@@ -89,6 +89,12 @@ def test_a_table_saved_again_gives_the_same_manifest(tmp_path, save):
     assert list(before.classes) == LABELS
 
 
+def test_utf8_is_never_taken_for_the_russian_code_page(tmp_path):
+    labels = ["Ё", "А", "Р", "Dage 👨\u200d🔬 ✅"]
+    write_table(tmp_path / "annotations.csv", [(f"{i}t", label, 6) for i, label in enumerate(labels)])
+    assert list(load_manifest("slovo", tmp_path, require_videos=False).classes) == labels
+
+
 def test_rows_that_disagree_are_named(tmp_path):
     write_table(tmp_path / "annotations.csv", [("a", "Я", 6), ("a", "я", 6)])
     with pytest.raises(InputError, match="line 3: its attachment_id is also on line 2"):
