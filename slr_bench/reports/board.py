@@ -142,7 +142,13 @@ def _note_differences(rows: list[Row]) -> None:
             values = [row.settings.get(key) for row in alike]
             for row, value in zip(alike, values, strict=True):
                 if key in row.settings and values.count(value) < len(values):
-                    row.differences.append(f"{key}={value if isinstance(value, str) else json.dumps(value)}")
+                    row.differences.append(f"{key}={_brief(value)}")
+
+
+def _brief(value: object) -> str:
+    """A long value, such as a list of augmentations, is cut; its hash keeps it apart from others."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 32 else f"{text[:18]}…{value_digest(value)[:6]}"
 
 
 def _implied_by(key: str, row: Row) -> Hashable:

@@ -199,7 +199,7 @@ def _panels(
         bottom = total - 0.48 - height - line * pitch
         box = (left + place * (width + gap)) / WIDTH, bottom / total, width / WIDTH, height / total
         axes = figure.add_axes(box, sharey=panels[0] if sharey and panels else None)
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.tick_params(labelleft=not (sharey and place))
         axes.grid(axis="y")
         # As with titles, fixed places for the labels save measuring every tick.

@@ -173,6 +173,14 @@ def test_rows_that_look_alike_show_how_they_differ_and_share_no_grid(runs):
     ]
 
 
+def test_long_settings_are_cut_and_stay_apart(runs):
+    for last in "ab":
+        runs.add(range(9), config={"recipe": {"augment": ["RandomBrightnessContrast"] * 9 + [last]}})
+    (first,), (second,) = (row.differences for row in runs.rows())
+    assert first != second
+    assert len(first) == len(second) < 50
+
+
 def test_probes_and_evaluations_say_what_they_are(runs):
     for right, config in (30, {}), (20, {"trainer": {"probe": True}}), (10, {"evaluated": "old"}):
         runs.add(range(right), config=config)
