@@ -3,7 +3,7 @@
 from slr_bench.models.catalog import MODEL_NAMES, check_model
 from slr_bench.models.classifier import Origin, VideoClassifier
 from slr_bench.models.creation import create_model, load_model
-from slr_bench.models.runtime import tune_process
+from slr_bench.models.runtime import compile_model, tune_process
 from slr_bench.models.saving import ModelCard, read_card, save_model
 from slr_bench.models.weights import resolve_weights
 
@@ -13,6 +13,7 @@ __all__ = [
     "Origin",
     "VideoClassifier",
     "check_model",
+    "compile_model",
     "create_model",
     "load_model",
     "read_card",

@@ -41,10 +41,15 @@ class Spec:
     kinetics400: str | None = None  # an address
     imagenet: str | None = None  # a timm model
     normalization: Normalization = IMAGENET  # of torchvision's or pytorchvideo's weights
+    stress_motion: bool = False  # see VideoClassifier.normalize
 
     @property
     def default_weights(self) -> str:
         return "kinetics400" if self.kinetics400 else "imagenet" if self.imagenet else "none"
+
+
+def _mini(build: Callable[..., Encoder], drop_path: float | None = None) -> Spec:
+    return Spec(build, {}, dropout=0, drop_path=drop_path, stress_motion=True)
 
 
 def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: str) -> Spec:
@@ -53,16 +58,11 @@ def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: 
 
 
 SPECS = {
-    "mvit_v2_mini": Spec(
-        partial(MViT, width=32, depths=(1, 1, 1), stride_kv=4, size=48), formats.MVIT, dropout=0, drop_path=0
+    "mvit_v2_mini": _mini(partial(MViT, width=32, depths=(1, 2), stride_kv=4, size=48, patch=8), drop_path=0),
+    "swin3d_mini": _mini(
+        partial(Swin, width=32, depths=(2, 2), heads=2, window=(4, 3, 3), patch=(2, 8, 8)), drop_path=0
     ),
-    "swin3d_mini": Spec(
-        partial(Swin, width=32, depths=(1, 2, 1), heads=1, window=(4, 3, 3)),
-        formats.SWIN,
-        dropout=0,
-        drop_path=0,
-    ),
-    "resnet3d_mini": Spec(
+    "resnet3d_mini": _mini(
         partial(
             resnet3d.r3d,
             widths=(16, 48, 96),
@@ -70,9 +70,7 @@ SPECS = {
             stem_kernel=(3, 5, 5),
             stem_stride=(2, 2, 2),
             pool=True,
-        ),
-        formats.R3D,
-        dropout=0,
+        )
     ),
     "mvit_v2_s": Spec(
         partial(MViT, width=96, depths=(1, 2, 11, 2), stride_kv=8, size=224),

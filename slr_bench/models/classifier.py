@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +39,7 @@ class VideoClassifier(nn.Module):
         size: int,
         dropout: float,
         origin: Origin,
+        stress_motion: bool,
     ) -> None:
         super().__init__()
         self.name, self.num_classes, self.frames, self.size, self.origin = (
@@ -47,6 +49,7 @@ class VideoClassifier(nn.Module):
             size,
             origin,
         )
+        self.stress_motion = stress_motion
         self.encoder = encoder
         linear = nn.Linear(encoder.width, num_classes)
         nn.init.normal_(linear.weight, std=0.01)
@@ -65,6 +68,10 @@ class VideoClassifier(nn.Module):
         # Whole rows of pixels are scaled at once, since a loop over three channels cannot be vectorised.
         rows, width = video.permute(0, 2, 3, 4, 1).flatten(3).to(self.gain.dtype), video.shape[4]
         rows = torch.addcmul(self.offset.repeat(width), rows, self.gain.repeat(width))
+        if self.stress_motion:
+            # Fade what stands still to a tenth of what moves. Nothing is lost, and a small model trained
+            # from scratch no longer spends its few steps on learning to ignore the signer's looks.
+            rows = 3 * (rows - 0.9 * rows.mean(1, keepdim=True))
         return rows.contiguous().unflatten(3, (width, 3)).permute(0, 4, 1, 2, 3)
 
     def feature_map(self, video: Tensor) -> Tensor:
@@ -77,6 +84,17 @@ class VideoClassifier(nn.Module):
 
     def forward(self, video: Tensor) -> Tensor:
         return self.head(self.features(video))
+
+    def multiply_adds(self) -> int:
+        """For one clip, as papers count them. Nothing is computed, so every device gives the same number."""
+        from torch.utils.flop_counter import FlopCounterMode
+
+        tensors = chain(self.named_parameters(), self.named_buffers())
+        shapes = {name: torch.empty_like(value, device="meta") for name, value in tensors}
+        clips = torch.empty(2, 3, self.frames, self.size, self.size, device="meta")  # batch norm may need two
+        with torch.no_grad(), FlopCounterMode(display=False) as counter:
+            torch.func.functional_call(self, shapes, clips)
+        return counter.get_total_flops() // 4
 
     def blocks(self) -> list[Block]:
         return [module for module in self.modules() if isinstance(module, Block)]

@@ -57,7 +57,14 @@ def create_model(
     )
     encoder = spec.build() if spec.drop_path is None else spec.build(drop_path)
     model = VideoClassifier(
-        encoder, name=name, num_classes=num_classes, frames=frames, size=size, dropout=dropout, origin=origin
+        encoder,
+        name=name,
+        num_classes=num_classes,
+        frames=frames,
+        size=size,
+        dropout=dropout,
+        origin=origin,
+        stress_motion=spec.stress_motion,
     )
     if checkpoint and source.path:
         keep_head = _keeps_head(source, checkpoint, num_classes, classes)

@@ -5,14 +5,19 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
-from slr_bench.models.layers import is_eager_cpu
+from slr_bench.models.layers import HAS_TRITON, is_eager_cpu
 
 
 def depthwise_conv(x: Tensor, weight: Tensor, stride: int) -> Tensor:
     """x [B, T, H, W, C], weight [C, 1, 3, 3, 3] -> [B, T, ceil(H / stride), ceil(W / stride), C]."""
     if is_eager_cpu(x):
-        return _FramewiseGradient.apply(x.contiguous(), weight.to(x.dtype), stride)
+        return _OneDnnDepthwise.apply(x.contiguous(), weight.to(x.dtype), stride)
+    if x.is_cuda and HAS_TRITON:
+        from slr_bench.models.depthwise_triton import TritonDepthwise
+
+        return TritonDepthwise.apply(x.contiguous(), weight.flatten(1).T.contiguous(), stride)
     return _convolve(x, weight, stride)
 
 
@@ -22,11 +27,12 @@ def _convolve(x: Tensor, weight: Tensor, stride: int) -> Tensor:
 
 
 def _as_images(x: Tensor) -> Tensor:
-    return x.permute(0, 3, 1, 2)
+    """[B, T, H, W, C] -> [B * T, C, H, W], in single precision or better: bfloat16 has no fast kernel."""
+    return x.to(torch.promote_types(x.dtype, torch.float32)).flatten(0, 1).permute(0, 3, 1, 2)
 
 
-class _FramewiseGradient(torch.autograd.Function):
-    """oneDNN has fast depthwise gradients in 2D only, so each temporal tap is treated as a 2D convolution."""
+class _OneDnnDepthwise(torch.autograd.Function):
+    """Both gradients from the kernels that oneDNN has tuned: the 3D forward pass and the 2D weight gradient."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int) -> Tensor:
@@ -37,19 +43,13 @@ class _FramewiseGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         x, weight = ctx.saved_tensors
-        frames, channels = x.shape[1], len(weight)
-        images = _as_images(x.flatten(0, 1))
-        options = {"stride": ctx.stride, "padding": 1, "groups": channels}
-        padded = F.pad(grad, (0, 0, 0, 0, 0, 0, 1, 1))
-        # Through tap k, input frame t reached output frame t + 1 - k.
-        taps = [_as_images(padded[:, 2 - k : 2 - k + frames].flatten(0, 1)) for k in range(3)]
-        grad_weight = [torch.nn.grad.conv2d_weight(images, (channels, 1, 3, 3), g, **options) for g in taps]
-        if ctx.stride == 1:
-            grad_x = _convolve(grad.contiguous(), weight.flip(2, 3, 4), 1)
-        else:
-            parts = (
-                torch.nn.grad.conv2d_input(images.shape, weight[:, :, k], g, **options)
-                for k, g in enumerate(taps)
-            )
-            grad_x = next(parts).add_(next(parts)).add_(next(parts)).permute(0, 2, 3, 1).reshape(x.shape)
-        return grad_x, torch.stack(grad_weight, 2), None
+        frames, channels, stride = x.shape[1], len(weight), ctx.stride
+        images, padded = _as_images(x), F.pad(grad, (0, 0, 0, 0, 0, 0, 1, 1))
+        # Through temporal tap k, input frame t reached output frame t + 1 - k.
+        reached = (_as_images(padded[:, 2 - k : 2 - k + frames]) for k in range(3))
+        taps = [conv2d_weight(images, (channels, 1, 3, 3), g, stride, 1, groups=channels) for g in reached]
+        spread = grad.contiguous()
+        if stride > 1:
+            spread = torch.zeros_like(x)
+            spread[:, :, ::stride, ::stride] = grad
+        return _convolve(spread, weight.flip(2, 3, 4), 1), torch.stack(taps, 2), None

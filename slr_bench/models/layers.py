@@ -1,7 +1,9 @@
 """Layers that several backbones share."""
 
+import shutil
 from collections.abc import Callable
 from functools import lru_cache, wraps
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import torch
@@ -11,10 +13,13 @@ from torch import Tensor, nn
 Grid = tuple[int, int, int]  # time, height, width
 Result = TypeVar("Result")
 
+# Triton comes with torch's Linux builds for CUDA, and needs a C compiler to launch its kernels.
+HAS_TRITON = bool(find_spec("triton") and (shutil.which("gcc") or shutil.which("clang")))
+
 
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether to use the forms tuned for oneDNN. Compilers and exporters are given plain operators."""
-    return x.is_cpu and torch.backends.mkldnn.is_available() and not torch.compiler.is_compiling()
+    return not torch.compiler.is_compiling() and x.is_cpu and torch.backends.mkldnn.is_available()
 
 
 def per_shape(build: Callable[..., Result]) -> Callable[..., Result]:
@@ -70,12 +75,16 @@ class Mlp(nn.Module):
 class Residual(nn.Module):
     """`skip + branch`. In training each clip loses its branch with probability `drop_path`."""
 
+    keep: Tensor
+
     def __init__(self, drop_path: float) -> None:
         super().__init__()
-        self.keep = 1 - drop_path
+        self.drops = drop_path > 0
+        # A tensor, so that blocks that differ only in this rate share one compiled graph.
+        self.register_buffer("keep", torch.tensor(1.0 - drop_path), persistent=False)
 
     def forward(self, skip: Tensor, branch: Tensor) -> Tensor:
-        if not self.training or self.keep == 1:
+        if not (self.training and self.drops):
             return skip + branch
         kept = torch.rand(len(skip), *[1] * (skip.ndim - 1), device=skip.device) < self.keep
         return torch.addcmul(skip, branch, kept.to(skip.dtype) / self.keep)

@@ -76,7 +76,7 @@ def _fits(key: str, given: Tensor, own: Tensor) -> bool:
 def _wrong_library(
     name: str, path: Path, library: str | None, tensors: Mapping[str, Tensor], renamings: Mapping[str, object]
 ) -> str:
-    takes = f"{name} takes checkpoints from {' or '.join(renamings)}, or one of our runs."
+    takes = f"{name} takes weights from {' or '.join([*renamings, 'one of our runs'])}."
     if library is None:
         return f"{path} is in no known format (its first key is {next(iter(tensors))!r}). {takes}"
     if name.startswith("i3d_r50"):

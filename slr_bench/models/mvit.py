@@ -1,6 +1,7 @@
 """MViTv2 (Li et al., 2022). Tokens are [B, 1 + T * H * W, C], the class token first."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -83,7 +84,10 @@ class Pool(nn.Module):
         first, rest = _split(tokens, grid)
         rest = depthwise_conv(rest, self.weight.repeat(heads, 1, 1, 1, 1), self.stride)
         pooled = torch.cat([first, rest.flatten(1, 3)], 1)
-        return self.norm(pooled.unflatten(2, (heads, -1))).to(tokens.dtype)
+        weight, bias = self.norm.weight.to(pooled.dtype), self.norm.bias.to(pooled.dtype)
+        # Autocast would store a float32 copy of the input, though the kernel sums in float32 anyway.
+        with torch.autocast("cuda", enabled=False) if pooled.is_cuda else nullcontext():
+            return F.layer_norm(pooled.unflatten(2, (heads, -1)), weight.shape, weight, bias, self.norm.eps)
 
 
 class PoolingAttention(nn.Module):
@@ -126,7 +130,9 @@ class PoolingAttention(nn.Module):
 class MViTBlock(Block):
     """A block that widens its input also halves its height and width. `side` is the input's usual height."""
 
-    def __init__(self, inputs: int, width: int, heads: int, stride_kv: int, side: int, drop_path: float):
+    def __init__(
+        self, inputs: int, width: int, heads: int, stride_kv: int, side: int, drop_path: float
+    ) -> None:
         super().__init__()
         self.stride = 1 if inputs == width else 2
         self.norm1 = LayerNorm(inputs)
@@ -149,12 +155,23 @@ class MViTBlock(Block):
 class MViT(Encoder):
     """Each stage doubles the width and the heads. `size` sets only the length of the position tables."""
 
-    def __init__(self, drop_path: float, *, width: int, depths: Sequence[int], stride_kv: int, size: int):
+    def __init__(
+        self,
+        drop_path: float,
+        *,
+        width: int,
+        depths: Sequence[int],
+        stride_kv: int,
+        size: int,
+        patch: int = 4,
+    ) -> None:
         super().__init__()
         self.class_token = nn.Parameter(torch.randn(width) * 0.02)
-        self.stem = nn.Conv3d(3, width, (3, 7, 7), stride=(2, 4, 4), padding=(1, 3, 3))
+        self.stem = nn.Conv3d(
+            3, width, (3, patch + 3, patch + 3), stride=(2, patch, patch), padding=(1, 3, 3)
+        )
         blocks: list[MViTBlock] = []
-        self.width, side = width, size // 4
+        self.width, side = width, size // patch
         for stage, depth in enumerate(depths):
             heads = 2**stage
             for _ in range(depth):

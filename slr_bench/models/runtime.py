@@ -5,6 +5,8 @@ import platform
 
 import torch
 
+from slr_bench.models.classifier import VideoClassifier
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
@@ -18,3 +20,15 @@ def tune_process(device: torch.device) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def compile_model(model: VideoClassifier) -> None:
+    """Compile each block in place, so that names and checkpoints stay the same and like blocks share code.
+
+    It takes minutes and gains little, so nothing does it by default.
+    """
+    import torch._dynamo
+
+    torch._dynamo.config.recompile_limit = 256  # all blocks count as one function, in every shape and mode
+    for block in model.blocks():
+        block.compile(dynamic=False)

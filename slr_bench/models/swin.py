@@ -12,7 +12,6 @@ from slr_bench.models.attention import attend
 from slr_bench.models.encoder import Block, Encoder
 from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape
 
-_PATCH = (2, 4, 4)
 _APART = -100.0  # the published penalty on tokens that share a window only because the shift wrapped round
 
 
@@ -36,6 +35,10 @@ def _partition(grid: Grid, window: Grid, shift: Grid, device: torch.device) -> t
     return order.flatten(), inverse, (region[..., None] == torch.arange(8, device=device)).float()
 
 
+def _table_length(window: Grid) -> int:
+    return (2 * window[0] - 1) * (2 * window[1] - 1) * (2 * window[2] - 1)
+
+
 @per_shape
 def _table_rows(window: Grid, tokens: int, device: torch.device) -> Tensor:
     """[tokens, tokens]: the row of the bias table for each pair.
@@ -46,7 +49,7 @@ def _table_rows(window: Grid, tokens: int, device: torch.device) -> Tensor:
     place = torch.arange(tokens, device=device)
     t, h, w = place // (window[1] * window[2]), place // window[2] % window[1], place % window[2]
     code = (t * (2 * window[1] - 1) + h) * (2 * window[2] - 1) + w
-    return code[:, None] - code + prod(2 * size - 1 for size in window) // 2
+    return code[:, None] - code + _table_length(window) // 2
 
 
 class _Reorder(torch.autograd.Function):
@@ -66,7 +69,7 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, window: Grid, shifted: bool) -> None:
         super().__init__()
         self.heads, self.window, self.shifted = heads, window, shifted
-        self.table = nn.Parameter(torch.randn(prod(2 * size - 1 for size in window), heads) * 0.02)
+        self.table = nn.Parameter(torch.randn(_table_length(window), heads) * 0.02)
         self.qkv = Linear(width, 3 * width)
         self.proj = Linear(width, width)
 
@@ -113,13 +116,13 @@ class SwinBlock(Block):
 
 
 class PatchEmbedding(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, patch: Grid) -> None:
         super().__init__()
-        self.proj = nn.Conv3d(3, width, _PATCH, stride=_PATCH)
+        self.proj = nn.Conv3d(3, width, patch, stride=patch)
         self.norm = nn.LayerNorm(width)
 
     def forward(self, clips: Tensor) -> Tensor:
-        t, h, w = (-size % patch for size, patch in zip(clips.shape[2:], _PATCH, strict=True))
+        t, h, w = (-size % patch for size, patch in zip(clips.shape[2:], self.proj.stride, strict=True))
         if t or h or w:
             clips = F.pad(clips, (0, w, 0, h, 0, t))
         return self.norm(self.proj(clips).permute(0, 2, 3, 4, 1))
@@ -144,10 +147,17 @@ class Swin(Encoder):
     """Each stage doubles the width and the heads."""
 
     def __init__(
-        self, drop_path: float, *, width: int, depths: Sequence[int], heads: int, window: Grid = (8, 7, 7)
+        self,
+        drop_path: float,
+        *,
+        width: int,
+        depths: Sequence[int],
+        heads: int,
+        window: Grid = (8, 7, 7),
+        patch: Grid = (2, 4, 4),
     ) -> None:
         super().__init__()
-        self.stem = PatchEmbedding(width)
+        self.stem = PatchEmbedding(width, patch)
         self.stages = nn.Sequential()
         rates = iter(drop_path * index / (sum(depths) - 1) for index in range(sum(depths)))
         for index, depth in enumerate(depths):
