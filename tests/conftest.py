@@ -1,7 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -21,3 +24,41 @@ def real_data():
 @pytest.fixture(scope="session")
 def awkward():
     return Path(__file__).parent / "awkward_videos"
+
+
+@pytest.fixture(scope="session")
+def small_table(tmp_path_factory):
+    """A csv dataset of real MP4 files: three classes told apart by colour, and one split for each signer."""
+    import numpy as np
+
+    from slr_bench.video.writing import write_video
+
+    folder, rng = tmp_path_factory.mktemp("small"), np.random.default_rng(0)
+    lines = ["path,label,signer,split"]
+    for signer, split in enumerate(["train"] * 4 + ["val"] * 2 + ["test"] * 3):
+        for channel, label in enumerate(["red", "green", "blue"]):
+            frames = rng.integers(0, 160, (12 + signer, 6, 8, 3), np.uint8).repeat(8, 1).repeat(8, 2)
+            frames[..., channel] += 60
+            write_video(folder / f"{label}{signer}.mp4", frames, fps=25)
+            lines.append(f"{label}{signer}.mp4,{label},s{signer},{split}")
+    (folder / "clips.csv").write_text(
+        "\n".join(lines[:-2]) + "\n"
+    )  # 7 test clips: no count of ranks divides it
+    return folder / "clips.csv"
+
+
+@pytest.fixture
+def own_table(small_table, tmp_path):
+    """A copy of `small_table` that a test may change."""
+    return shutil.copytree(small_table.parent, tmp_path / "data") / small_table.name
+
+
+@pytest.fixture
+def tiny(small_table, tmp_path):
+    """Overrides for a run of a second or so, into `tmp_path / "runs"`. Later overrides replace them."""
+    return [
+        "dataset=csv",
+        f"dataset.root={small_table}",
+        f"output={tmp_path / 'runs'}",
+        *"sampler.frames=4 transform.size=32 trainer.epochs=2 trainer.batch_size=4".split(),
+    ]

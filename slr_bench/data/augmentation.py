@@ -3,6 +3,7 @@
 import os
 import random
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -44,22 +45,14 @@ class Augmentation:
         if self._time.steps and not isinstance(self._sampler, StridedSampler):
             raise InputError("recipe.time.steps draws an interval, which only sampler=strided has. Unset it.")
         flip = [{"name": "HorizontalFlip", "p": 0.5}] if settings.flip else []
-        self._transform = _compose([*flip, *settings.augment])
+        self._transforms = _build([*flip, *settings.augment])
 
     def __call__(self, sample: Sample, epoch: int) -> Pixels:
         """uint8 [T, size, size, 3]."""
         rng = np.random.default_rng(int(value_digest([self._seed, epoch, sample.id]), 16))
-        corner = (rng.random(), rng.random())
-        pictures, order = self._preprocessing.read(sample, partial(self._choose, rng=rng), corner=corner)
-        if self._transform is not None:
-            self._transform.set_random_state(rng, random.Random(rng.random()))
-            shape, pictures = pictures.shape, self._transform(images=pictures)["images"]
-            if pictures.shape != shape or pictures.dtype != np.uint8:
-                raise InputError(
-                    "recipe.augment changed the frames' size or type. Remove the transform that resizes, "
-                    "crops or normalises: transform.size and the model do that."
-                )
-        return pictures[order[0]]
+        choose, corner = partial(self._choose, rng=rng), (rng.random(), rng.random())
+        frames, retouch = self._preprocessing.store.open(sample), _Draw(self._transforms, rng)
+        return self._preprocessing.clips(frames, choose, corner=corner, retouch=retouch)[0]
 
     def _choose(self, length: int, rng: np.random.Generator) -> Indices:
         time, sampler = self._time, self._sampler
@@ -71,9 +64,38 @@ class Augmentation:
         return frames[sampler(len(frames), rng)]
 
 
-def _compose(steps: list[dict[str, Any]]) -> Any:
+class _Draw:
+    """Draws the transforms' parameters on the first frame, and gives every later frame the same ones.
+
+    albumentations' own `images=` does this too, but copies the whole clip twice for each transform.
+    """
+
+    def __init__(self, transforms: list[Any], rng: np.random.Generator) -> None:
+        self._transforms, self._rng = transforms, rng
+        self._drawn: list[Callable[[Pixels], Pixels]] | None = None
+
+    def __call__(self, picture: Pixels) -> Pixels:
+        if self._drawn is not None:
+            for step in self._drawn:
+                picture = step(picture)
+            return picture
+        self._drawn, shape, coin = [], picture.shape, random.Random(self._rng.random())
+        for transform in self._transforms:
+            transform.set_random_state(self._rng, coin)
+            picture = transform(image=picture)["image"]
+            if parameters := transform.get_applied_params():
+                self._drawn.append(partial(transform.apply, **parameters))
+        if picture.shape != shape or picture.dtype != np.uint8:
+            raise InputError(
+                "recipe.augment changed the frames' size or type. Remove the transform that resizes, "
+                "crops or normalises: transform.size and the model do that."
+            )
+        return picture
+
+
+def _build(steps: list[dict[str, Any]]) -> list[Any]:
     if not steps:
-        return None
+        return []
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it goes online on import
     import albumentations
 
@@ -89,4 +111,4 @@ def _compose(steps: list[dict[str, Any]]) -> Any:
                 f"recipe.augment has {step}, which albumentations refuses ({error}). "
                 "Give the name of one of its transforms, and that transform's options."
             ) from None
-    return albumentations.Compose(transforms)
+    return transforms

@@ -24,7 +24,7 @@ class Clips(Dataset[dict[str, Any]]):
         self, manifest: Manifest, split: str, preprocessing: Preprocessing, augmentation: Augmentation | None
     ) -> None:
         self.manifest, self.classes, self.samples = manifest, manifest.classes, manifest.split(split)
-        self._preprocessing, self._augmentation = preprocessing, augmentation
+        self.preprocessing, self._augmentation = preprocessing, augmentation
         self._labels = {label: index for index, label in enumerate(manifest.classes)}
         # A plain loop never says which epoch it is, so each clip counts its own reads, in memory that all
         # loader workers share. Ranks count from far apart, since a clip moves between them.
@@ -40,7 +40,7 @@ class Clips(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         sample = self.samples[index]
         if self._augmentation is None:
-            pixels = self._preprocessing.views(sample)
+            pixels = self.preprocessing.views(sample)
             pixels = pixels[0] if len(pixels) == 1 else pixels
         else:
             reads = self._reads.numpy()

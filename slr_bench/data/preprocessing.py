@@ -11,7 +11,7 @@ from slr_bench.data.validation import Section
 from slr_bench.manifest import Sample
 from slr_bench.sampling import Indices, Sampler, StridedSampler, UniformSampler, frames_shown, length_at
 from slr_bench.storage import cache_dir
-from slr_bench.video.cache import FrameStore
+from slr_bench.video.cache import Frames, FrameStore
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.reading import Reader
 
@@ -59,33 +59,41 @@ class Preprocessing(Section):
 
     def views(self, sample: Sample) -> Pixels:
         """The clips that are scored: uint8 [views, T, size, size, 3], cut from the centre."""
-        pictures, order = self.read(sample, self.sampler.build(), corner=(0.5, 0.5))
-        return pictures[order]
+        return self.clips(self.store.open(sample), self.sampler.build())
 
-    def read(
-        self, sample: Sample, choose: Callable[[int], Indices], *, corner: tuple[float, float]
-    ) -> tuple[Pixels, Indices]:
-        """Each distinct chosen frame once, [U, size, size, 3], and the indices into them that make the clips.
+    def clips(
+        self,
+        frames: Frames,
+        choose: Callable[[int], Indices],
+        *,
+        corner: tuple[float, float] = (0.5, 0.5),
+        retouch: Callable[[Pixels], Pixels] | None = None,
+    ) -> Pixels:
+        """uint8 [views, T, size, size, 3]. A frame that is chosen many times is read and retouched once.
 
-        `choose` is given the clip's length at the stated rate. `corner` places the cut in its margin, from
-        (0, 0) at the top left to (1, 1).
+        `choose` is given the length at the stated rate. `corner` places the cut in its margin, from (0, 0) at
+        the top left to (1, 1).
         """
-        times, frame = self.store.open(sample)
-        shown = frames_shown(times, choose(length_at(times[-1], self.fps)), self.fps)
-        distinct, order = np.unique(shown, return_inverse=True)
+        shown = frames_shown(frames.times, choose(length_at(frames.times[-1], self.fps)), self.fps)
+        size = self.transform.size
+        clips = np.empty((*shown.shape, size, size, 3), np.uint8)
+        # Each frame goes through every step while it is still in the processor's cache.
+        for index in np.unique(shown).tolist():
+            picture = self._cut(frames.read(index), corner)
+            clips[shown == index] = retouch(picture) if retouch else picture
+        return clips
+
+    def _cut(self, pixels: Pixels, corner: tuple[float, float]) -> Pixels:
         size, side = self.transform.size, self.store.framing.side
-        pictures = np.empty((len(distinct), size, size, 3), np.uint8)
-        for place, index in enumerate(distinct.tolist()):
-            pixels = frame(index)
-            if place == 0:
-                source, target = zip(
-                    *(_overlap(n, side, size, at) for n, at in zip(pixels.shape[:2], corner, strict=True)),
-                    strict=True,
-                )
-                if pixels[source].shape != pictures.shape[1:]:
-                    pictures.fill(PADDING_GREY)
-            pictures[place][target] = pixels[source]
-        return pictures, order.reshape(shown.shape)
+        (rows, top), (columns, left) = (
+            _overlap(pixels.shape[axis], side, size, corner[axis]) for axis in (0, 1)
+        )
+        part = pixels[rows, columns]
+        if part.shape[:2] == (size, size):
+            return part
+        picture = np.full((size, size, 3), PADDING_GREY, np.uint8)
+        picture[top, left] = part
+        return picture
 
 
 def _overlap(extent: int, side: int, size: int, at: float) -> tuple[slice, slice]:

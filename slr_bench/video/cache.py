@@ -8,6 +8,7 @@ import mmap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -25,6 +26,11 @@ MAX_CLIP_FRAMES = 36_000  # ten minutes at 60 fps
 _VERSION = 1  # raise it when a change to decoding or fitting alters any pixel
 
 Times = NDArray[np.float64]
+
+
+class Frames(NamedTuple):
+    times: Times  # each frame's start and then the clip's end, in seconds from 0
+    read: Callable[[int], Pixels]
 
 
 @dataclass(frozen=True)
@@ -80,15 +86,13 @@ class FrameStore:
             file.write((np.array([*starts, picture.end]) - starts[0]).tobytes())
             file.write(np.array([*offsets, len(starts)], np.int64).tobytes())
 
-    def _decode(self, sample: Sample) -> tuple[Times, list[Pixels]]:
+    def _decode(self, sample: Sample) -> Frames:
         pixels, starts, ends = zip(*self._pictures(sample), strict=True)
-        return np.array([*starts, ends[-1]]) - starts[0], list(pixels)
+        return Frames(np.array([*starts, ends[-1]]) - starts[0], pixels.__getitem__)
 
-    def open(self, sample: Sample) -> tuple[Times, Callable[[int], Pixels]]:
-        """Each frame's start and the clip's end, in seconds from 0, and a function that reads one frame."""
+    def open(self, sample: Sample) -> Frames:
         if self.root is None:
-            times, pixels = self._decode(sample)
-            return times, pixels.__getitem__
+            return self._decode(sample)
         path = self._path(sample)
         try:
             return _open_cached(path)
@@ -97,7 +101,7 @@ class FrameStore:
             return _open_cached(path)
 
 
-def _open_cached(path: Path) -> tuple[Times, Callable[[int], Pixels]]:
+def _open_cached(path: Path) -> Frames:
     with path.open("rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     count = int(np.frombuffer(data[-8:], np.int64)[0])
@@ -106,4 +110,4 @@ def _open_cached(path: Path) -> tuple[Times, Callable[[int], Pixels]]:
     offsets = np.frombuffer(index, np.int64, count + 1, times.nbytes).tolist()
     if count < 1 or offsets[-1] + len(index) + 8 != len(data):
         raise ValueError(f"{path} is not a whole cache file")
-    return times, lambda frame: simplejpeg.decode_jpeg(data[offsets[frame] : offsets[frame + 1]])
+    return Frames(times, lambda frame: simplejpeg.decode_jpeg(data[offsets[frame] : offsets[frame + 1]]))

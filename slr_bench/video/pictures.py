@@ -1,18 +1,21 @@
 """A decoded frame as an upright RGB picture with square pixels, whole or fitted to a square."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
+# Red's and blue's shares of brightness by FFmpeg's colour space: BT.709, FCC, SMPTE 240M, BT.2020.
+_LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.3, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,13 @@ class Display:
         self.width, self.height = self._square[::-1] if self._transposed else self._square
         turned = self._transposed or self._mirrored or self._upended
         self.as_stored = not turned and self.width == first.width
-        self._to_planes, self._to_rgb = VideoReformatter(), VideoReformatter()
+        self._converter = VideoReformatter()
 
     def picture(self, frame: av.VideoFrame, framing: Framing | None) -> Pixels:
         """uint8 [H, W, 3]."""
         rgb: np.ndarray
         if framing is None:
-            rgb = self._to_rgb.reformat(frame, *self._square, "rgb24", threads=1).to_ndarray()
+            rgb = self._converter.reformat(frame, *self._square, "rgb24", threads=1).to_ndarray()
         else:
             rgb = self._fitted(frame, framing)
         if self._transposed:
@@ -76,13 +79,20 @@ class Display:
         keep, size = ((1.0, share), (height, width)) if self._transposed else ((share, 1.0), (width, height))
         if frame.format.name not in _PLANAR:
             return fit_plane(
-                self._to_planes.reformat(frame, format="rgb24").to_ndarray(), keep=keep, size=size
+                self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray(), keep=keep, size=size
             )
-        planes = np.stack([fit_plane(plane, keep=keep, size=size) for plane in _planes(frame)])
-        small = av.VideoFrame.from_ndarray(planes, "yuv444p")
-        small.colorspace, small.color_range = frame.colorspace, frame.color_range
-        green, blue, red = _planes(self._to_rgb.reformat(small, format="gbrp", threads=1))
-        return cv2.merge([red, green, blue])
+        planes = cv2.merge([fit_plane(plane, keep=keep, size=size) for plane in _planes(frame)])
+        return cv2.transform(planes, _to_rgb(frame.colorspace, full=frame.color_range == ColorRange.JPEG))
+
+
+@cache
+def _to_rgb(colorspace: int, *, full: bool) -> NDArray[np.float32]:
+    """The [3, 4] matrix from (Y, Cb, Cr, 1) to RGB. FFmpeg's converter is three times slower on 4:4:4."""
+    red, blue = _LUMA_SHARES.get(colorspace, (0.299, 0.114))
+    luma = np.array([red, 1 - red - blue, blue])
+    from_rgb = np.array([luma, ((0, 0, 1) - luma) / (2 - 2 * blue), ((1, 0, 0) - luma) / (2 - 2 * red)])
+    matrix = np.linalg.inv(from_rgb) * (1 if full else 255 / np.array([219, 224, 224]))
+    return np.column_stack([matrix, -matrix @ (0 if full else 16, 128, 128)]).astype(np.float32)
 
 
 def _planes(frame: av.VideoFrame) -> list[Pixels]:

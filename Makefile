@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test bench install leaderboards
+
+run: install
+	$(BIN)/slr-bench train experiment=quickstart
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# The benchmarks on real videos need SLR_BENCH_REAL_DATA; see docs/performance.md.
+bench: install
+	$(BIN)/python benchmarks/loading.py
+	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/manifest.py
+	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/models.py
+
+leaderboards: install
+	for study in experiments/*/runs; do $(BIN)/slr-bench report $$study --out $${study%/runs}/report || exit; done
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
