@@ -1,9 +1,11 @@
 """From a dataset's name and folder to its Manifest: list, probe, trim, split."""
 
+import gc
 import math
 import os
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +28,19 @@ OVERRUN_SECONDS = 0.5  # annotators round, and copies differ by a few frames at 
 FPS_WITHOUT_VIDEOS = 25.0
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes millions of objects and no cycles; searching them takes a quarter of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def load_manifest(
     name: str,
     root: str | os.PathLike[str] | None = None,

@@ -168,12 +168,13 @@ def _draw(
         return _draw(splits, samples, split, CLIP_LINKS, seed)
     chosen = {sample.id for group in drawn for sample in group}
     places: dict[str, Split] = {sample.id: split if sample.id in chosen else "train" for sample in pool}
-    gathered: dict[str, Split] = dict.fromkeys(places, "train")
-    gathered |= gather(places, filter(inside, linked(samples, *links, same_bytes)), seed)
-    if _worth(pool, gathered) < _worth(
-        pool, places
-    ):  # too little data to mend: draw again, knowing the files
-        return _draw(splits, samples, split, (*links, same_bytes), seed, signers_apart=signers_apart)
+    gathered = places
+    digests = [sample.digest for sample in samples if sample.digest]
+    if len(set(digests)) < len(digests):
+        gathered = dict.fromkeys(places, "train")
+        gathered |= gather(places, filter(inside, linked(samples, *links, same_bytes)), seed)
+        if _worth(pool, gathered) < _worth(pool, places):  # too little data to mend: draw again
+            return _draw(splits, samples, split, (*links, same_bytes), seed, signers_apart=signers_apart)
     splits.update(gathered)
     count = sum(place == split for place in gathered.values())
     if not count:
