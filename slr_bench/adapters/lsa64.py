@@ -45,8 +45,8 @@ def list_lsa64(root: Path) -> Listing:
         "signer_folds": protocols.signer_folds,
     }
     version = {
-        "cut": "The videos are the cut version",
-        "raw": "The videos are the raw version, with rest before and after each sign",
+        "cut": "By their folder's name, the videos are the cut version",
+        "raw": "By their folder's name, the videos are the raw version, with rest around each sign",
         None: "The folder's name does not say whether the videos are the cut or the raw version",
     }[_version(folder)]
     return Listing(CLASSES, samples, offered, LAYOUT, fps=FPS, notes=[f"{version}; they are used whole."])
