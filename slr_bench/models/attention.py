@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 from slr_bench.models.layers import is_eager_cpu, pointwise
 
@@ -74,7 +75,7 @@ def _summed_over_rows(left: Tensor, right: Tensor) -> Tensor:
     _, heads, width = right.shape
     grad, image = (x.flatten(1)[None, None].permute(0, 3, 1, 2) for x in (left, right))
     shape = (grad.shape[1], width, 1, 1)
-    product = torch.nn.grad.conv2d_weight(image, shape, grad, dilation=2, groups=heads)
+    product = conv2d_weight(image, shape, grad, dilation=2, groups=heads)
     return product.reshape(heads, -1, width).transpose(0, 1)
 
 

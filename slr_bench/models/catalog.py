@@ -11,7 +11,7 @@ from slr_bench.models import formats, resnet3d
 from slr_bench.models.classifier import Rgb
 from slr_bench.models.encoder import Encoder
 from slr_bench.models.mvit import MViT
-from slr_bench.models.swin import Swin
+from slr_bench.models.swin import ConvolutionalEmbedding, Swin
 from slr_bench.models.tsm import TemporalShift
 from slr_bench.models.x3d import X3d
 
@@ -60,7 +60,8 @@ def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: 
 SPECS = {
     "mvit_v2_mini": _mini(partial(MViT, width=32, depths=(1, 2), stride_kv=4, size=48, patch=8), drop_path=0),
     "swin3d_mini": _mini(
-        partial(Swin, width=32, depths=(2, 2), heads=2, window=(4, 3, 3), patch=(2, 8, 8)), drop_path=0
+        partial(Swin, width=32, depths=(2, 1), heads=2, window=(4, 3, 3), stem=ConvolutionalEmbedding),
+        drop_path=0,
     ),
     "resnet3d_mini": _mini(
         partial(

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from slr_bench.errors import InputError
 from slr_bench.models import formats
@@ -113,7 +114,7 @@ def _normalization(spec: Spec, source: Source, checkpoint: Checkpoint | None) ->
         case "timm" if spec.imagenet:
             import timm
 
-            config = timm.get_pretrained_cfg(spec.imagenet)
+            config: Any = timm.get_pretrained_cfg(spec.imagenet)
             return config.mean, config.std
         case _:
             return spec.normalization

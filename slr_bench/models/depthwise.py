@@ -32,7 +32,7 @@ def _as_images(x: Tensor) -> Tensor:
 
 
 class _OneDnnDepthwise(torch.autograd.Function):
-    """Both gradients from the kernels that oneDNN has tuned: the 3D forward pass and the 2D weight gradient."""
+    """Both gradients from kernels that oneDNN has tuned: the 3D forward pass and the 2D weight gradient."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int) -> Tensor:

@@ -21,27 +21,34 @@ def sliding_mean(x: Tensor, window: Grid) -> Tensor:
 
 
 class ConvNorm(nn.Module):
-    """A convolution and its batch norm."""
+    """A convolution, padded to keep the size, and its batch norm."""
 
     def __init__(self, inputs: int, width: int, kernel: Grid = _UNIT, stride: Grid = _UNIT) -> None:
         super().__init__()
-        padding = (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
-        self.conv = nn.Conv3d(inputs, width, kernel, stride, padding, bias=False)
+        self.conv = nn.Conv3d(inputs, width, kernel, stride, bias=False)
         self.norm = nn.BatchNorm3d(width)
         nn.init.kaiming_normal_(self.conv.weight, mode="fan_out", nonlinearity="relu")
 
     def forward(self, x: Tensor) -> Tensor:
         conv, norm = self.conv, self.norm
-        # As in `pointwise`, dilating an axis of length 1 keeps the work on oneDNN.
-        dilation = (1, 1, 2) if is_eager_cpu(x) and conv.kernel_size[2] == 1 else _UNIT
         if norm.training or not x.is_cpu or x.numel() < conv.weight.numel():
-            return norm(F.conv3d(x, conv.weight, None, conv.stride, conv.padding, dilation))
+            return norm(self._convolve(x, conv.weight, None))
         # Folded afresh in every pass, which costs less than the norm and can never be stale.
         assert norm.running_mean is not None
         assert norm.running_var is not None
         gain = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
         weight, bias = conv.weight * gain.view(-1, 1, 1, 1, 1), norm.bias - norm.running_mean * gain
-        return F.conv3d(x, weight, bias, conv.stride, conv.padding, dilation)
+        return self._convolve(x, weight, bias)
+
+    def _convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        frames, height, width = self.conv.kernel_size
+        padding = [frames // 2, height // 2, width // 2]
+        if x.is_cpu and x.shape[2] < frames:
+            # oneDNN's bfloat16 weight gradient is garbage for an input shorter than the kernel.
+            x, padding[0] = F.pad(x, (0, 0, 0, 0, padding[0], padding[0])), 0
+        # As in `pointwise`, dilating an axis of length 1 keeps the work on oneDNN.
+        dilation = (1, 1, 2) if is_eager_cpu(x) and width == 1 else _UNIT
+        return F.conv3d(x, weight, bias, self.conv.stride, padding, dilation)
 
 
 class NonLocal(nn.Module):

@@ -1,6 +1,6 @@
 """Video Swin Transformer (Liu et al., 2022). Tokens are [B, T, H, W, C]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from slr_bench.models.attention import attend
 from slr_bench.models.encoder import Block, Encoder
 from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape
+from slr_bench.models.resnet3d import ConvNorm
 
 _APART = -100.0  # the published penalty on tokens that share a window only because the shift wrapped round
 
@@ -116,9 +117,9 @@ class SwinBlock(Block):
 
 
 class PatchEmbedding(nn.Module):
-    def __init__(self, width: int, patch: Grid) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.proj = nn.Conv3d(3, width, patch, stride=patch)
+        self.proj = nn.Conv3d(3, width, (2, 4, 4), stride=(2, 4, 4))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, clips: Tensor) -> Tensor:
@@ -126,6 +127,24 @@ class PatchEmbedding(nn.Module):
         if t or h or w:
             clips = F.pad(clips, (0, w, 0, h, 0, t))
         return self.norm(self.proj(clips).permute(0, 2, 3, 4, 1))
+
+
+class ConvolutionalEmbedding(nn.Module):
+    """A stem for the mini. From a few hundred clips, patches that do not overlap teach it next to nothing."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            ConvNorm(3, 16, (3, 7, 7), (2, 4, 4)),
+            nn.ReLU(),
+            ConvNorm(16, width, (3, 3, 3), (1, 2, 2)),
+            nn.ReLU(),
+            ConvNorm(width, width, (3, 3, 3)),
+        )
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, clips: Tensor) -> Tensor:
+        return self.norm(self.layers(clips).permute(0, 2, 3, 4, 1))
 
 
 class PatchMerging(nn.Module):
@@ -154,10 +173,10 @@ class Swin(Encoder):
         depths: Sequence[int],
         heads: int,
         window: Grid = (8, 7, 7),
-        patch: Grid = (2, 4, 4),
+        stem: Callable[[int], nn.Module] = PatchEmbedding,
     ) -> None:
         super().__init__()
-        self.stem = PatchEmbedding(width, patch)
+        self.stem = stem(width)
         self.stages = nn.Sequential()
         rates = iter(drop_path * index / (sum(depths) - 1) for index in range(sum(depths)))
         for index, depth in enumerate(depths):

@@ -6,6 +6,7 @@ import urllib.request
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 
 from slr_bench.errors import InputError
 from slr_bench.models.catalog import find_spec
@@ -71,7 +72,8 @@ def _fetch_imagenet(timm_name: str) -> Path:
     import huggingface_hub  # timm's own way to its weights
     import timm
 
-    repository = timm.get_pretrained_cfg(timm_name).hf_hub_id
+    config: Any = timm.get_pretrained_cfg(timm_name)
+    repository = config.hf_hub_id
     try:
         return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # the hub raises its HTTP client's errors as well as its own

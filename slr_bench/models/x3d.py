@@ -1,7 +1,9 @@
 """X3D-M (Feichtenhofer, 2020): pytorchvideo's layers, with a head that takes any clip size."""
 
 import warnings
+from contextlib import nullcontext
 
+import torch
 from torch import Tensor, nn
 
 from slr_bench.models.encoder import Block, Encoder
@@ -30,7 +32,9 @@ class X3d(Encoder):
         self.width = self.post_conv.out_channels
 
     def feature_map(self, clips: Tensor) -> Tensor:
-        return self.pre_norm(self.pre_conv(self.stages(self.stem(clips)))).relu()
+        # oneDNN's bfloat16 weight gradient is garbage for a clip shorter than the stem's kernel.
+        with torch.autocast("cpu", enabled=False) if clips.shape[2] < 5 else nullcontext():
+            return self.pre_norm(self.pre_conv(self.stages(self.stem(clips)))).relu()
 
     def forward(self, clips: Tensor) -> Tensor:
         return self.post_conv(sliding_mean(self.feature_map(clips), (16, 7, 7))).relu().mean((2, 3, 4))

@@ -1,0 +1,61 @@
+import pytest
+import torch
+from torch import nn
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def randomize():
+    """Fresh models hide faults behind zero biases, unit norms and tiny position tables. This leaves none."""
+
+    @torch.no_grad()
+    def apply(model):
+        for name, value in model.named_parameters():
+            if "rel_pos" in name or "table" in name or "token" in name:
+                value.normal_(std=0.5 if "table" in name else 0.1)
+            elif value.ndim > 1:
+                value.normal_(std=value[0].numel() ** -0.5)
+            elif name.endswith("bias"):
+                value.normal_(std=0.1)
+            else:
+                value.uniform_(0.7, 1.3)
+        for module in model.modules():
+            if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
+                module.running_mean.normal_(std=0.1)
+                module.running_var.uniform_(0.7, 1.3)
+        return model.eval()
+
+    return apply
+
+
+@pytest.fixture(scope="session")
+def clips():
+    def make(frames, size, batch=1):
+        """uint8 [B, 3, T, H, W] whose brightness changes over time and space, so that pooling matters."""
+        blobs = torch.rand(batch, 3, frames, 4, 4)
+        smooth = nn.functional.interpolate(blobs, size=(frames, size, size))
+        return (smooth * 200 + torch.rand(smooth.shape) * 55).to(torch.uint8)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def error():
+    def relative(ours, theirs):
+        assert ours.shape == theirs.shape
+        return ((ours.double() - theirs.double()).norm() / theirs.double().norm()).item()
+
+    return relative
+
+
+@pytest.fixture(scope="session")
+def normalized():
+    def apply(video, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)):
+        mean, std = (torch.tensor(x, device=video.device).view(3, 1, 1, 1) for x in (mean, std))
+        return (video / 255 - mean) / std
+
+    return apply

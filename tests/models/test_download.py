@@ -1,0 +1,83 @@
+"""Kinetics weights by name, from a server on the loopback interface."""
+
+import hashlib
+import io
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import torch
+from torchvision.models.video import r3d_18
+
+from slr_bench.errors import InputError
+from slr_bench.models import create_model, resolve_weights
+from slr_bench.models.catalog import SPECS
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        status, body, missing = self.server.reply
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body) + missing))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def body():
+    with torch.device("meta"):
+        state = r3d_18().state_dict()
+    torch.save(
+        {key: torch.tensor(2.0).expand(value.shape) for key, value in state.items()}, file := io.BytesIO()
+    )
+    return file.getvalue()
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path):
+    monkeypatch.setenv("SLR_BENCH_CACHE", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+
+        def start(name, body, status=200, missing=0):
+            server.reply, server.requests = (status, body, missing), 0
+            server.address = f"http://127.0.0.1:{server.server_port}/{name}"
+            monkeypatch.setitem(SPECS, "r3d_18", replace(SPECS["r3d_18"], kinetics400=server.address))
+            return server
+
+        yield start
+        server.shutdown()
+
+
+def test_the_default_is_fetched_once(serve, body):
+    digest = hashlib.sha256(body).hexdigest()
+    server = serve(f"r3d_18-{digest[:8]}.pth", body)
+    model = create_model("r3d_18", num_classes=400, frames=8)
+    assert (model.origin.name, model.origin.sha256) == ("kinetics400", digest)
+    assert model.origin.mean == (0.43216, 0.394666, 0.37645)
+    assert (model.head.linear.weight == 2).all()
+    signs = create_model("r3d_18", num_classes=400, frames=8, classes=[f"sign {i}" for i in range(400)])
+    assert not (signs.head.linear.weight == 2).any()
+    assert server.requests == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "cause"),
+    [
+        ("R3D.pyth", {"status": 404}, "404"),
+        ("R3D.pyth", {"missing": 10}, "connection closed"),
+        ("R3D.pyth", {"body": b"<html>Sign in to this network</html>"}, "not a checkpoint"),
+        ("r3d_18-00000000.pth", {}, "checksum"),
+    ],
+)
+def test_a_failure_gives_the_address_and_caches_nothing(name, reply, cause, serve, body, tmp_path):
+    server = serve(name, **{"body": body} | reply)
+    with pytest.raises(InputError, match=f"{server.address}.*{cause}.*model.weights=FILE"):
+        resolve_weights("r3d_18", None)
+    assert not list((tmp_path / "weights").iterdir())

@@ -1,0 +1,81 @@
+"""Each hand-written gradient against the plain formula."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from slr_bench.models.attention import attend
+from slr_bench.models.depthwise import depthwise_conv
+from slr_bench.models.layers import Residual
+from slr_bench.models.tsm import ShiftedConv
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")),
+]
+
+
+@pytest.fixture
+def agree(error):
+    def check(ours, plain, *inputs):
+        """`plain` runs on the CPU in double precision."""
+        exact = [x.detach().cpu().double().requires_grad_() for x in inputs]
+        found, wanted = ours(*(x.requires_grad_() for x in inputs)), plain(*exact)
+        direction = torch.randn_like(wanted)
+        gradients = torch.autograd.grad(found, inputs, direction.to(found))
+        for a, b in zip(
+            (found, *gradients), (wanted, *torch.autograd.grad(wanted, exact, direction)), strict=True
+        ):
+            assert error(a.cpu(), b) < 1e-5
+
+    return check
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize(("queries", "keys", "heads"), [(9, 5, 1), (392, 392, 3), (1201, 785, 2)])
+def test_attention(queries, keys, heads, biased, device, agree):
+    def plain(query, key, value, bias=0):
+        weights = (torch.einsum("bnhd,bmhd->bhnm", query, key) * 0.3 + bias).softmax(-1)
+        return torch.einsum("bhnm,bmhv->bnhv", weights, value)
+
+    shapes = [(2, queries, heads, 22), (2, keys, heads, 22), (2, keys, heads, 16), (heads, queries, keys)]
+    inputs = [torch.randn(shape, device=device) for shape in shapes[: 3 + biased]]
+    agree(lambda q, k, v, bias=None: attend(q, k, v, scale=0.3, bias=bias), plain, *inputs)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("frames", "height", "stride"), [(1, 3, 1), (5, 30, 1), (4, 9, 2), (3, 14, 4), (2, 5, 8)]
+)
+def test_depthwise_convolution(frames, height, stride, device, agree):
+    def plain(x, weight):
+        return F.conv3d(x.movedim(4, 1), weight, None, (1, stride, stride), 1, groups=40).movedim(1, 4)
+
+    x = torch.randn(2, frames, height, height + 1, 40, device=device)
+    agree(
+        lambda x, weight: depthwise_conv(x, weight, stride),
+        plain,
+        x,
+        torch.randn(40, 1, 3, 3, 3, device=device),
+    )
+
+
+def test_temporal_shift(agree):
+    def plain(x):
+        clips = x.view(2, 3, 16, 2, 2)
+        padded = F.pad(clips, (0, 0, 0, 0, 0, 0, 1, 1))
+        return torch.cat([padded[:, 2:, :2], padded[:, :-2, 2:4], clips[:, :, 4:]], 2).flatten(0, 1)
+
+    shift = ShiftedConv(torch.nn.Identity())
+    shift.frames = 3
+    agree(shift, plain, torch.randn(6, 16, 2, 2))
+
+
+def test_drop_path_drops_whole_clips_and_keeps_the_mean():
+    add, ones = Residual(0.25), torch.ones(4000, 3, 2)
+    branch = add(ones, ones) - 1
+    assert branch.std((1, 2)).max() == 0
+    assert (branch == 0).float().mean() == pytest.approx(0.25, abs=0.03)
+    assert branch.mean() == pytest.approx(1, abs=0.04)
+    assert torch.equal(add.eval()(ones, ones), 2 * ones)
