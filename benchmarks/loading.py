@@ -24,7 +24,7 @@ import decord  # isort: skip  (it must come after torch)
 
 VIDEOS = {
     "Slovo 720p": ("slovo/untrimmed/*.mp4", "pad", 30),
-    "LSA64 1080p": ("lsa64/*/*.mp4", "crop", 59.94),
+    "LSA64 1080p": ("lsa64/*/*.mp4", "squeeze", 59.94),
     "WLASL 1080p": ("wlasl_originals/videos/*.mp4", "crop", 25),
 }
 SLOVO_FRAMES = 1_050_000  # the sum of the `length` column of its annotations, rounded up

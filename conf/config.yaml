@@ -21,7 +21,7 @@ dataset:
   split_seed: 0  # draws the splits that the makers did not fix; `seed` never moves a clip
   max_classes: null
   fps: null  # the stated rate; for your own data, the training clips' median
-  framing: crop  # crop: a wide picture loses its sides. pad: the whole picture is kept
+  framing: squeeze  # a wide picture is narrowed to a square; or crop to its middle, or pad
   flip: false  # whether recipe=strong mirrors clips
 
 model:

@@ -1,2 +1,3 @@
 name: wlasl1000
+framing: crop
 flip: false  # reported to cost 1.3 points on WLASL (arXiv 2412.11553)

@@ -4,7 +4,8 @@ trainer:
   epochs: 20
   batch_size: 8
 recipe:
-  lr: 0.002
+  lr: 0.001
+  betas: [0.9, 0.95]
   mix: 0.0
   augment: []
 sweep:

@@ -35,12 +35,12 @@ class Avatar:
             return tuple(rng.integers(low, high, 3).tolist())
 
         return cls(
-            wall=colour(70, 130),
-            shirt=colour(10, 80),
-            skin=tuple((rng.uniform(0.72, 1) * np.array([255, 205, 170])).astype(int).tolist()),
+            wall=colour(60, 90),
+            shirt=colour(15, 55),
+            skin=tuple((rng.uniform(0.8, 1) * np.array([255, 205, 170])).astype(int).tolist()),
             hair=colour(10, 60),
-            chest=SIDE * (np.array([0.5, 0.6]) + rng.uniform(-0.04, 0.04, 2)),
-            unit=SIDE * rng.uniform(0.33, 0.39),
+            chest=SIDE * (np.array([0.54, 0.56]) + rng.uniform(-0.04, 0.04, 2)),
+            unit=SIDE * rng.uniform(0.37, 0.42),
             speed=rng.uniform(0.85, 1.15),
         )
 
@@ -64,10 +64,10 @@ class Avatar:
         for side, hand, shape in zip((1, -1), (left, right), shapes[::-1], strict=True):
             shoulder = np.array([0.42 * side, -0.15])
             elbow = (shoulder + hand) / 2 + np.array([0.2 * side, 0.35])
-            sleeve = tuple(value + 25 for value in self.shirt)
+            sleeve = tuple(value + 15 for value in self.shirt)
             stroke(shoulder, elbow, 0.22, sleeve)
             stroke(elbow, hand, 0.18, sleeve)
-            stroke(hand, hand, 0.28, self.skin)
+            stroke(hand, hand, 0.36, self.skin)
             for angle in np.radians(_FINGER_DEGREES[shape]) * -side:
-                stroke(hand, hand + 0.3 * np.array([np.sin(angle), -np.cos(angle)]), 0.06, self.skin)
+                stroke(hand, hand + 0.38 * np.array([np.sin(angle), -np.cos(angle)]), 0.08, self.skin)
         return picture

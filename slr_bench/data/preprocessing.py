@@ -12,7 +12,7 @@ from slr_bench.manifest import Sample
 from slr_bench.sampling import Indices, Sampler, StridedSampler, UniformSampler, frames_shown, length_at
 from slr_bench.storage import cache_dir
 from slr_bench.video.cache import Frames, FrameStore
-from slr_bench.video.pictures import Framing, Pixels
+from slr_bench.video.pictures import Framing, FramingMode, Pixels
 from slr_bench.video.reading import Reader
 
 PADDING_GREY = 114
@@ -35,7 +35,7 @@ class SamplerSettings(Section):
 
 class TransformSettings(Section):
     size: int = Field(ge=8, le=1024)
-    framing: Literal["pad", "crop"]
+    framing: FramingMode
     margin: float = Field(ge=1, le=2)
 
 

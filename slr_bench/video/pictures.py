@@ -12,6 +12,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
+FramingMode = Literal["pad", "crop", "squeeze"]
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
 # Red's and blue's shares of brightness by FFmpeg's colour space: BT.709, FCC, SMPTE 240M, BT.2020.
@@ -22,18 +23,20 @@ _LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.3, 0.11), 7: (0.212, 0.087), 9: (0.26
 class Framing:
     """How a picture is fitted into a square of `side` pixels. Padding is added later, and is never stored.
 
-    `pad` keeps the whole picture. `crop` keeps its whole height: a wide picture loses its sides, which are
-    background, while a portrait one is treated as with `pad`, because its top and bottom hold the hands.
+    `pad` keeps the whole picture. `crop` keeps the middle square of a wide one. `squeeze` keeps the middle
+    8:5 of a wide one, for hands that reach far out, and narrows that to a square. A portrait picture is
+    always padded, because its top and bottom hold the hands.
     """
 
     side: int
-    mode: Literal["pad", "crop"]
+    mode: FramingMode
 
     def fit(self, width: int, height: int) -> tuple[float, int, int]:
         """The share of the width that is kept, and the fitted width and height."""
-        kept = min(width, height) if self.mode == "crop" else width
-        scale = self.side / max(kept, height)
-        return kept / width, max(1, round(kept * scale)), max(1, round(height * scale))
+        if self.mode != "pad" and width > height:
+            return min(1.0, (1.6 if self.mode == "squeeze" else 1) * height / width), self.side, self.side
+        scale = self.side / max(width, height)
+        return 1.0, max(1, round(width * scale)), max(1, round(height * scale))
 
 
 def fit_plane(plane: np.ndarray, *, keep: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
@@ -41,10 +44,14 @@ def fit_plane(plane: np.ndarray, *, keep: tuple[float, float], size: tuple[int, 
     left, top = (round(n * (1 - share) / 2) for n, share in zip(plane.shape[1::-1], keep, strict=True))
     plane = plane[top : plane.shape[0] - top, left : plane.shape[1] - left]
     # Exact halving is OpenCV's fast case, and after it bilinear resizing skips no pixels.
-    while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
-        height, width = plane.shape[0] // 2, plane.shape[1] // 2
-        plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+    while True:
+        across, down = (2 if n >= 2 * goal else 1 for n, goal in zip(plane.shape[1::-1], size, strict=True))
+        if across == down == 1:
+            return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+        width, height = plane.shape[1] // across, plane.shape[0] // down
+        plane = cv2.resize(
+            plane[: down * height, : across * width], (width, height), interpolation=cv2.INTER_LINEAR
+        )
 
 
 class Display:

@@ -25,7 +25,7 @@ class UnreadableVideo(InputError):
         self.path, self.reason = path, reason
 
     def __str__(self) -> str:
-        return f"Cannot read {self.path}: {self.reason}. Fetch or export the file again."
+        return f"Cannot read {self.path}: {self.reason}. Check the path, or fetch or export the file again."
 
 
 class TimedFrame(NamedTuple):
@@ -38,7 +38,7 @@ class TimedFrame(NamedTuple):
 def open_stream(path: Path) -> Iterator[VideoStream]:
     """The main video stream. FFmpeg's errors inside the block become UnreadableVideo."""
     if not path.is_file():
-        raise InputError(f"There is no video file at {path}. Check the path.")
+        raise UnreadableVideo(path, "it is a folder" if path.is_dir() else "there is no such file")
     if path.stat().st_size == 0:
         raise UnreadableVideo(path, "the file is empty")
     try:

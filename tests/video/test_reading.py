@@ -147,13 +147,17 @@ def test_real_files_with_hidden_frames_and_odd_metadata(real_data, name, frames)
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize("mode", ["pad", "crop"])
+@pytest.mark.parametrize("mode", ["pad", "crop", "squeeze"])
 def test_fitted_frames_match_ffmpeg(real_data, mode):
     path = real_data / "wlasl_originals" / "videos" / "00625.mp4"
     ours = np.stack(
         [p.pixels for p in read_pictures(path, 0, None, reader="pyav", framing=Framing(256, mode))]
     )
-    scale = "scale=256:144" if mode == "pad" else "crop=ih:ih,scale=256:256"
+    scale = {
+        "pad": "scale=256:144",
+        "crop": "crop=ih:ih,scale=256:256",
+        "squeeze": "crop=1728:ih,scale=256:256",
+    }[mode]
     raw = ffmpeg(
         "-i",
         path,
