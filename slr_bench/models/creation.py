@@ -1,6 +1,7 @@
 """Build a model and give it its weights."""
 
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from slr_bench.models.saving import CARD_FILE, ModelCard, read_card
 from slr_bench.models.weights import Source, resolve_weights
 
 _NORMALIZATIONS = {"imagenet": IMAGENET, "kinetics": KINETICS}
+# Variants in mmaction2 whose tensors would load without complaint and give wrong results.
+_OTHER_I3D = re.compile(r"mode='(embedded_gaussian|gaussian|concatenation)'|\b(conv1|pool1)_stride_t=1\b")
 
 
 def create_model(
@@ -52,6 +55,11 @@ def create_model(
 
     source = resolve_weights(name, weights)
     checkpoint = read_checkpoint(source.path) if source.path else None
+    if checkpoint and name.startswith("i3d_r50") and (setting := _OTHER_I3D.search(checkpoint.config)):
+        raise InputError(
+            f"{source.path} was trained with {setting[0]}, a variant of I3D that {name} does not compute. "
+            "Give a checkpoint of mmaction2's plain or dot-product I3D."
+        )
     native = _normalization(spec, source, checkpoint)
     origin = Origin(
         source.name, source.sha256, *(_NORMALIZATIONS[normalization] if normalization else native)

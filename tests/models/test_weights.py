@@ -64,6 +64,13 @@ def test_the_two_i3ds_are_not_confused(saved):
         create("i3d_r50", saved({"state_dict": numbered(MMACTION2_KEYS["i3d_r50_mmaction2"])}))
 
 
+@pytest.mark.parametrize("setting", ["mode='embedded_gaussian'", "conv1_stride_t=1"])
+def test_other_i3ds_of_the_same_shapes_are_refused(setting, saved):
+    content = {"state_dict": numbered(MMACTION2_KEYS["i3d_r50_nonlocal"]), "meta": {"cfg": f"dict({setting})"}}
+    with pytest.raises(InputError, match=f"trained with {setting}"):
+        create("i3d_r50_nonlocal", saved(content))
+
+
 def test_normalisation_follows_the_config_in_the_file_unless_told(saved):
     config = "data_preprocessor=dict(\n mean=[\n114.75,\n114.75,\n114.75,\n], std=[57.375, 57.375, 57.375])"
     path = saved({"state_dict": numbered(MMACTION2_KEYS["mvit_v2_s"]), "meta": {"cfg": config}})
