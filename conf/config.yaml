@@ -32,6 +32,7 @@ transform:
   size: ${model.size}
   framing: ${dataset.framing}
   margin: ${recipe.margin}  # frames are fitted to size x margin, and a square of size is cut from that
+  fade: 0.0  # how far what stands still in a clip, such as the wall and the shirt, is faded to grey
 
 cache:
   enabled: true

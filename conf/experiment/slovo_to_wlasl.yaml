@@ -4,7 +4,7 @@ defaults:
   - override /dataset: wlasl100
   - override /model: mvit_v2_s
 model:
-  weights: ???
+  weights: SLOVO_RUN  # not ???, which would leave the Kinetics default in place
 trainer:
   epochs: 30
 hydra:

@@ -37,6 +37,7 @@ class TransformSettings(Section):
     size: int = Field(ge=8, le=1024)
     framing: FramingMode
     margin: float = Field(ge=1, le=2)
+    fade: float = Field(0, ge=0, le=1)
 
 
 class CacheSettings(Section):
@@ -81,6 +82,9 @@ class Preprocessing(Section):
         for index in np.unique(shown).tolist():
             picture = self._cut(frames.read(index), corner)
             clips[shown == index] = retouch(picture) if retouch else picture
+        if self.transform.fade:
+            for clip in clips:
+                _fade_still_parts(clip, self.transform.fade)
         return clips
 
     def _cut(self, pixels: Pixels, corner: tuple[float, float]) -> Pixels:
@@ -94,6 +98,12 @@ class Preprocessing(Section):
         picture = np.full((size, size, 3), PADDING_GREY, np.uint8)
         picture[top, left] = part
         return picture
+
+
+def _fade_still_parts(clip: Pixels, share: float) -> None:
+    """In place, move the clip's mean picture `share` of the way to grey. What moves keeps its contrast."""
+    shift = np.rint(share * (128 - clip.mean(0, dtype=np.float32))).astype(np.int16)
+    np.clip(clip + shift, 0, 255, out=clip, casting="unsafe")
 
 
 def _overlap(extent: int, side: int, size: int, at: float) -> tuple[slice, slice]:

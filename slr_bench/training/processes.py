@@ -38,6 +38,8 @@ def job_context() -> Any:
     from multiprocessing import forkserver
 
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    # OpenMP's idle threads spin for so long by default that one more busy process slows a job tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["slr_bench.training.run", "albumentations", "torch._dynamo"])
     forkserver.ensure_running()

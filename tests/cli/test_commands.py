@@ -41,7 +41,7 @@ def choices(group):
         ("model.weights=absent.pth", "neither a file nor a folder"),
         ("trainer.devices=5", "leaves some devices without a clip"),
         ("sweep.halving=true dataset.protocol=trainval", "chooses on validation"),
-        ("experiment=slovo_to_wlasl", "Add model.weights="),
+        ("experiment=slovo_to_wlasl", "'SLOVO_RUN' are neither a file nor a folder. Set model.weights"),
         ("frames", "is not KEY=VALUE"),
     ],
 )

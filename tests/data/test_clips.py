@@ -22,10 +22,10 @@ from slr_bench.video.writing import write_video
 SMALL = {"frames": 4, "interval": 2, "size": 32}
 
 
-def preprocessing(size=32, framing="pad", margin=1.0, frames=4, interval=1):
+def preprocessing(size=32, framing="pad", margin=1.0, fade=0, frames=4, interval=1):
     return Preprocessing(
         sampler={"name": "strided", "frames": frames, "interval": interval},
-        transform={"size": size, "framing": framing, "margin": margin},
+        transform={"size": size, "framing": framing, "margin": margin, "fade": fade},
         cache={"enabled": False, "quality": 93},
         reader="pyav",
         fps=25,
@@ -96,6 +96,14 @@ def test_frame_by_frame_augmentation_equals_albumentations_on_the_whole_clip(rec
         oracle, rng = albumentations.Compose(transforms), np.random.default_rng(seed)
         oracle.set_random_state(rng, random.Random(rng.random()))
         assert np.array_equal(ours, oracle(images=clip, force_apply=True)["images"])
+
+
+def test_fading_greys_what_stands_still_and_keeps_what_moves(tmp_path):
+    frames = np.full((4, 32, 32, 3), 28, np.uint8)
+    frames[0, :, 16:] += 80
+    clip = preprocessing(fade=0.5).views(only_sample(tmp_path, frames))[0]
+    assert clip[:, 8, 4, 0].tolist() == pytest.approx([78] * 4, abs=2)
+    assert clip[:, 8, 28, 0].tolist() == pytest.approx([148, 68, 68, 68], abs=2)
 
 
 def test_a_recipe_keeps_the_interval_unless_steps_are_asked_for(tmp_path):

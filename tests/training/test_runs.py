@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+from itertools import product
 
 import pytest
 import torch
 from safetensors.torch import load_file
 from sklearn.metrics import accuracy_score
 
+from slr_bench import load_manifest
 from slr_bench.cli import run
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record
@@ -33,7 +35,7 @@ def weights(folder):
 
 
 def test_a_run_learns_and_leaves_a_whole_record_without_paths(command, tmp_path, small_table, capsys):
-    folder = command("train", "trainer.epochs=8", "recipe.lr=0.003")
+    folder = command("train", "trainer.epochs=25", "recipe.lr=0.003")
     assert sorted(path.name for path in folder.iterdir()) == [
         "model.json",
         "model.safetensors",
@@ -80,7 +82,7 @@ def test_the_seed_fixes_the_result_whatever_the_workers(command, tmp_path):
 
 def test_small_passes_and_two_ranks_give_the_whole_batchs_step(command):
     plain = (
-        "model=swin3d_mini",
+        "model=mvit_v2_mini",
         "recipe.mix=0",
         "dataset.protocol=trainval",
         "trainer.batch_size=5",
@@ -140,14 +142,17 @@ def test_evaluate_refuses_other_classes_training_clips_and_fixed_settings(comman
     assert "was trained or selected on" in capsys.readouterr().err
 
 
-def test_awkward_labels_ids_and_paths_survive_to_the_report(command, own_table, tmp_path):
-    folder = shutil.move(own_table.parent, tmp_path / "жесты, год (1)")
+def test_awkward_labels_ids_and_paths_survive_to_the_report(command, small_table, tmp_path):
+    root, videos = tmp_path / "жесты, год (1)", iter(sorted(small_table.parent.glob("*.mp4")))
+    (root / "videos").mkdir(parents=True)
     labels = ["no", "None", "7:45", "С", "с", "нежный, мягкий"]
-    header, *lines = (folder / own_table.name).read_text().splitlines()
-    rows = [line.split(",") for line in lines]
-    lines = [f'{335 + n:05},{r[0]},"{labels[n % 6]}",{r[2]},{r[3]}' for n, r in enumerate(rows[::-1])]
-    (folder / own_table.name).write_text("\n".join([f"id,{header}", *lines]), encoding="utf-8")
-    trained = command("train", f"dataset.root={folder / own_table.name}", f"output={tmp_path / 'итоги, 1'}")
+    glosses = [{"gloss": label, "instances": []} for label in labels]
+    for number, (gloss, split) in enumerate(product(glosses, ["test", "train"]), 335):
+        shutil.copy(next(videos), root / "videos" / f"{number:05}.mp4")
+        clip = {"video_id": f"{number:05}", "signer_id": 1, "split": split, "url": str(number)}
+        gloss["instances"].append({**clip, "frame_start": 1, "frame_end": -1})
+    (root / "WLASL_v0.3.json").write_text(json.dumps(glosses))
+    trained = command("train", "dataset=wlasl100", f"dataset.root={root}", f"output={tmp_path / 'итоги, 1'}")
     predictions = {row.id: row.label for row in read_predictions(trained)}
     assert (predictions["00335"], set(predictions.values())) == ("no", set(labels))
     (report,) = trained.parent.glob("reports/*/leaderboard.json")
@@ -169,3 +174,22 @@ def test_a_gpu_is_chosen_and_trains_in_mixed_precision(command, precision):
     assert record.cost.device == torch.cuda.get_device_name()
     assert record.environment["precision"] in ("bfloat16", "float16")
     assert record.metrics["test"].top1 > 0.8
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("model", ["mvit_v2_s", "swin3d_t", "i3d_r50"])
+def test_each_full_size_family_overfits_eight_real_clips(command, real_data, tmp_path, model):
+    samples = load_manifest("wlasl100", real_data / "wlasl100", max_classes=8).samples
+    chosen = {(sample.label, sample.split): sample for sample in samples if sample.split != "val"}
+    rows = [f"{sample.path},{sample.label},{sample.split}" for sample in chosen.values()]
+    (tmp_path / "eight.csv").write_text("\n".join(["path,label,split", *rows]))
+    overrides = (
+        "model.weights=none sampler.frames=32 transform.size=224 transform.margin=1 trainer.epochs=80 "
+        "trainer.batch_size=8 trainer.workers=0 recipe.lr=2e-4 recipe.label_smoothing=0 recipe.mix=0 "
+        "recipe.augment=[] recipe.dropout=0 recipe.drop_path=0"
+    )
+    folder = command("train", f"dataset.root={tmp_path / 'eight.csv'}", f"model={model}", *overrides.split())
+    losses = [epoch.train_loss for epoch in read_record(folder).history]
+    print(f"{model}: loss {losses[0]:.3f} -> {losses[-1]:.3f}")
+    assert losses[0] > 1.5
+    assert losses[-1] < 0.2
