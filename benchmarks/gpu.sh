@@ -17,10 +17,10 @@ for step in ${*:-tests compiled eager}; do
     tests) "$python" -m pytest -q --tb=short tests/models/test_{parity,kernels,contract}.py -k "gpu or cuda" ;;
     compiled)
       "${bench[@]}" --models mvit_v2_s swin3d_t --frames 32 --contenders stock stock_compiled ours \
-        --warm-together "${WARM_TOGETHER:-6}" --out "$results/models_gpu.json" ;;
+        --warm-together "${WARM_TOGETHER:-6}" --out "$results/models_gpu_compiled.json" ;;
     eager)
-      "${bench[@]}" --models mvit_v2_s swin3d_t --frames 16 48 --contenders stock ours \
-        --warm-together "${WARM_TOGETHER:-4}" --out "$results/models_gpu_eager.json" ;;
+      "${bench[@]}" --models mvit_v2_s swin3d_t --frames 16 32 48 --contenders stock ours \
+        --warm-together "${WARM_TOGETHER:-6}" --out "$results/models_gpu.json" ;;
     *) echo "Unknown step $step: choose tests, compiled or eager." >&2; exit 2 ;;
   esac
 done

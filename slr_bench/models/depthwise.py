@@ -7,18 +7,35 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.grad import conv2d_weight
 
-from slr_bench.models.layers import HAS_TRITON, is_eager_cpu
+from slr_bench.models.layers import Grid, is_eager_cpu, uses_triton
 
 
-def depthwise_conv(x: Tensor, weight: Tensor, stride: int) -> Tensor:
-    """x [B, T, H, W, C], weight [C, 1, 3, 3, 3] -> [B, T, ceil(H / stride), ceil(W / stride), C]."""
-    if is_eager_cpu(x):
-        return _OneDnnDepthwise.apply(x.contiguous(), weight.to(x.dtype), stride)
-    if x.is_cuda and HAS_TRITON:
-        from slr_bench.models.depthwise_triton import TritonDepthwise
+def pooled_grid(grid: Grid, stride: int) -> Grid:
+    return grid[0], -(-grid[1] // stride), -(-grid[2] // stride)
 
-        return TritonDepthwise.apply(x.contiguous(), weight.flatten(1).T.contiguous(), stride)
-    return _convolve(x, weight, stride)
+
+def split_tokens(tokens: Tensor, grid: Grid) -> tuple[Tensor, Tensor]:
+    """The class token [B, 1, C] and the rest [B, T, H, W, C]."""
+    first, rest = tokens.split([1, tokens.shape[1] - 1], 1)
+    return first, rest.unflatten(1, grid)
+
+
+def pool_tokens(tokens: Tensor, weight: Tensor, grid: Grid, stride: int) -> Tensor:
+    """[B, 1 + T * H * W, heads * D] -> the same with H and W divided by `stride`.
+
+    All heads share the weight [D, 1, 3, 3, 3]. The class token passes unchanged.
+    """
+    if uses_triton(tokens, capability=7):
+        from slr_bench.models.depthwise_triton import triton_depthwise
+
+        return triton_depthwise(tokens, weight, grid, pooled_grid(grid, stride), stride)
+    first, rest = split_tokens(tokens, grid)
+    weight = weight.repeat(tokens.shape[2] // len(weight), 1, 1, 1, 1)
+    if is_eager_cpu(tokens):
+        rest = _OneDnnDepthwise.apply(rest.contiguous(), weight.to(rest.dtype), stride)
+    else:
+        rest = _convolve(rest, weight, stride)
+    return torch.cat([first, rest.flatten(1, 3)], 1)
 
 
 def _convolve(x: Tensor, weight: Tensor, stride: int) -> Tensor:

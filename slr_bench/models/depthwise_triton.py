@@ -1,6 +1,7 @@
 # mypy: disable-error-code="no-untyped-def"
-"""GPU kernels for the 3 x 3 x 3 depthwise convolution on channels-last clips. Sums are in float32."""
+"""GPU kernels for MViT's depthwise convolution. They read the tokens where they lie, and sum in float32."""
 
+from math import prod
 from typing import Any
 
 import torch
@@ -8,97 +9,118 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-_PLACES, _CHANNELS = 64, 32  # one program's tile
-_TILES_PER_SUM = 32
+from slr_bench.models.layers import Grid
+
+_TOKENS, _CHANNELS = tl.constexpr(64), tl.constexpr(32)  # one program's tile
+_TILES_PER_SUM = tl.constexpr(32)
 
 
 @triton.jit
-def _neighbour(place, tap, frames, height, width, far_height, far_width, stride, transposed: tl.constexpr):
-    """Where `tap` joins a place in a grid of height x width to the far grid, and whether it does."""
-    frame = place // (height * width)
-    row, column = place // width % height, place % width
+def _neighbour(token, tap, frames, height, width, far_height, far_width, stride, transposed: tl.constexpr):
+    """The token of the far grid that `tap` joins to one of this grid, and whether there is one.
+
+    Tokens are counted through the batch. A class token is joined to nothing, and gets the far one's index.
+    """
+    clip, place = token // (1 + frames * height * width), token % (1 + frames * height * width) - 1
+    time, row, column = place // (height * width), place // width % height, place % width
     dt, dh, dw = tap // 9 - 1, tap // 3 % 3 - 1, tap % 3 - 1
     if transposed:
-        dt, row, column = -dt, row - dh, column - dw
+        time, row, column = time - dt, row - dh, column - dw
         joined = (row % stride == 0) & (column % stride == 0) & (row >= 0) & (column >= 0)
         row, column = row // stride, column // stride
     else:
-        row, column = row * stride + dh, column * stride + dw
+        time, row, column = time + dt, row * stride + dh, column * stride + dw
         joined = (row >= 0) & (column >= 0)
-    time = frame % frames + dt
-    joined = joined & (time >= 0) & (time < frames) & (row < far_height) & (column < far_width)
-    return ((frame + dt) * far_height + row) * far_width + column, joined
+    joined = joined & (place >= 0) & (time >= 0) & (time < frames) & (row < far_height) & (column < far_width)
+    far = tl.where(place < 0, 0, 1 + (time * far_height + row) * far_width + column)
+    return (clip * (1 + frames * far_height * far_width) + far).to(tl.int64), joined
 
 
 @triton.jit
 def _gather_taps(
-    source, weight, out, places, frames,
-    height: tl.constexpr, width: tl.constexpr, far_height: tl.constexpr, far_width: tl.constexpr,
-    channels: tl.constexpr, stride: tl.constexpr, transposed: tl.constexpr,
-    tile_places: tl.constexpr, tile_channels: tl.constexpr,
+    source, weight, out, tokens, pitch: tl.constexpr, channels: tl.constexpr, head_width: tl.constexpr,
+    frames: tl.constexpr, height: tl.constexpr, width: tl.constexpr,
+    far_height: tl.constexpr, far_width: tl.constexpr, stride: tl.constexpr, transposed: tl.constexpr,
 ):  # fmt: skip
-    place = tl.program_id(0) * tile_places + tl.arange(0, tile_places)[:, None]
-    channel = tl.program_id(1) * tile_channels + tl.arange(0, tile_channels)[None, :]
-    inside = (place < places) & (channel < channels)
-    total = tl.zeros((tile_places, tile_channels), tl.float32)
-    for tap in tl.static_range(27):
-        far, joined = _neighbour(place, tap, frames, height, width, far_height, far_width, stride, transposed)
-        values = tl.load(source + far.to(tl.int64) * channels + channel, inside & joined, 0.0)
-        total += values.to(tl.float32) * tl.load(weight + tap * channels + channel, channel < channels, 0.0)
-    tl.store(out + place.to(tl.int64) * channels + channel, total, inside)
+    token = tl.program_id(0) * _TOKENS + tl.arange(0, _TOKENS)[:, None]
+    channel = tl.program_id(1) * _CHANNELS + tl.arange(0, _CHANNELS)[None, :]
+    inside = (token < tokens) & (channel < channels)
+    far, _ = _neighbour(token, 0, frames, height, width, far_height, far_width, stride, transposed)
+    is_class = token % (1 + frames * height * width) == 0
+    total = tl.load(source + far * pitch + channel, inside & is_class, 0.0).to(tl.float32)
+    for line in range(9):  # unrolling all 27 taps would take seconds to compile
+        for step in tl.static_range(3):
+            tap = 3 * line + step
+            far, joined = _neighbour(
+                token, tap, frames, height, width, far_height, far_width, stride, transposed
+            )
+            values = tl.load(source + far * pitch + channel, inside & joined, 0.0).to(tl.float32)
+            total += values * tl.load(weight + tap * head_width + channel % head_width).to(tl.float32)
+    tl.store(out + token.to(tl.int64) * channels + channel, total, inside)
 
 
 @triton.jit
 def _sum_products(
-    source, grad, out, places, frames,
-    height: tl.constexpr, width: tl.constexpr, far_height: tl.constexpr, far_width: tl.constexpr,
-    channels: tl.constexpr, stride: tl.constexpr, tiles: tl.constexpr,
-    tile_places: tl.constexpr, tile_channels: tl.constexpr,
+    source, grad, out, tokens, pitch: tl.constexpr, channels: tl.constexpr, stride: tl.constexpr,
+    frames: tl.constexpr, height: tl.constexpr, width: tl.constexpr,
+    far_height: tl.constexpr, far_width: tl.constexpr,
 ):  # fmt: skip
     tap, part = tl.program_id(0) % 27, tl.program_id(0) // 27
-    channel = tl.program_id(1) * tile_channels + tl.arange(0, tile_channels)[None, :]
-    total = tl.zeros((tile_places, tile_channels), tl.float32)
-    for tile in range(tiles):
-        place = (part * tiles + tile) * tile_places + tl.arange(0, tile_places)[:, None]
-        far, joined = _neighbour(place, tap, frames, height, width, far_height, far_width, stride, False)
-        inside = (place < places) & (channel < channels) & joined
-        values = tl.load(source + far.to(tl.int64) * channels + channel, inside, 0.0).to(tl.float32)
-        total += values * tl.load(grad + place.to(tl.int64) * channels + channel, inside, 0.0).to(tl.float32)
+    channel = tl.program_id(1) * _CHANNELS + tl.arange(0, _CHANNELS)[None, :]
+    total = tl.zeros((_TOKENS, _CHANNELS), tl.float32)
+    for tile in range(_TILES_PER_SUM):
+        token = (part * _TILES_PER_SUM + tile) * _TOKENS + tl.arange(0, _TOKENS)[:, None]
+        far, joined = _neighbour(token, tap, frames, height, width, far_height, far_width, stride, False)
+        inside = (token < tokens) & (channel < channels) & joined
+        values = tl.load(source + far * pitch + channel, inside, 0.0).to(tl.float32)
+        total += values * tl.load(grad + token.to(tl.int64) * channels + channel, inside, 0.0).to(tl.float32)
     tl.store(out + tl.program_id(0) * channels + channel, tl.sum(total, 0)[None, :], channel < channels)
 
 
-def _gather(source: Tensor, weight: Tensor, height: int, width: int, stride: int, transposed: bool) -> Tensor:
-    batch, frames, far_height, far_width, channels = source.shape
-    out = source.new_empty(batch, frames, height, width, channels)
-    places = out.numel() // channels
-    _gather_taps[triton.cdiv(places, _PLACES), triton.cdiv(channels, _CHANNELS)](
-        source, weight, out, places, frames, height, width, far_height, far_width,
-        channels, stride, transposed, _PLACES, _CHANNELS,
-    )  # fmt: skip
+def _gather(source: Tensor, taps: Tensor, grid: Grid, far: Grid, stride: int, transposed: bool) -> Tensor:
+    batch, _, channels = source.shape
+    out = source.new_empty(batch, 1 + prod(grid), channels)
+    tokens = batch * out.shape[1]
+    _gather_taps[-(-tokens // _TOKENS.value), -(-channels // _CHANNELS.value)](
+        source,
+        taps,
+        out,
+        tokens,
+        source.stride(1),
+        channels,
+        taps.shape[1],
+        *grid,
+        *far[1:],
+        stride,
+        transposed,
+    )
     return out
 
 
-class TritonDepthwise(torch.autograd.Function):
-    """Contiguous x [B, T, H, W, C] and weight [27, C] -> [B, T, ceil(H / stride), ceil(W / stride), C]."""
+class _Depthwise(torch.autograd.Function):
+    """See `pool_tokens`. `x` may be a slice of the channels of a contiguous tensor."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        ctx.stride = stride
-        return _gather(
-            x, weight, triton.cdiv(x.shape[2], stride), triton.cdiv(x.shape[3], stride), stride, False
-        )
+    def forward(ctx: Any, x: Tensor, weight: Tensor, grid: Grid, pooled: Grid, stride: int) -> Tensor:
+        if x.stride(2) != 1 or x.stride(0) != x.shape[1] * x.stride(1):
+            x = x.contiguous()
+        taps = weight.flatten(1).T.contiguous()
+        ctx.save_for_backward(x, taps)
+        ctx.shapes = grid, pooled, stride
+        return _gather(x, taps, pooled, grid, stride, False)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        x, weight = ctx.saved_tensors
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
+        (x, taps), (grid, pooled, stride) = ctx.saved_tensors, ctx.shapes
         grad = grad.contiguous()
-        _, frames, height, width, channels = grad.shape
-        places = grad.numel() // channels
-        parts = triton.cdiv(places, _PLACES * _TILES_PER_SUM)
-        sums = x.new_empty(parts, 27, channels, dtype=torch.float32)  # not atomics, so that runs repeat
-        _sum_products[27 * parts, triton.cdiv(channels, _CHANNELS)](
-            x, grad, sums, places, frames, height, width, x.shape[2], x.shape[3],
-            channels, ctx.stride, _TILES_PER_SUM, _PLACES, _CHANNELS,
-        )  # fmt: skip
-        return _gather(grad, weight, x.shape[2], x.shape[3], ctx.stride, True), sums.sum(0), None
+        tokens, channels, head_width = len(grad) * grad.shape[1], grad.shape[2], taps.shape[1]
+        parts = -(-tokens // (_TOKENS.value * _TILES_PER_SUM.value))
+        sums = x.new_empty(parts, 27, channels // head_width, head_width, dtype=torch.float32)  # no atomics
+        _sum_products[27 * parts, -(-channels // _CHANNELS.value)](
+            x, grad, sums, tokens, x.stride(1), channels, stride, *pooled, *grid[1:]
+        )
+        grad_weight = sums.sum((0, 2)).T.contiguous().view(head_width, 1, 3, 3, 3)
+        return _gather(grad, taps, grid, pooled, stride, True), grad_weight, None, None, None
+
+
+triton_depthwise = torch.compiler.disable(_Depthwise.apply)  # torch.compile works around it

@@ -1,9 +1,11 @@
 """Layers that several backbones share."""
 
 import shutil
+import sysconfig
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -13,8 +15,18 @@ from torch import Tensor, nn
 Grid = tuple[int, int, int]  # time, height, width
 Result = TypeVar("Result")
 
-# Triton comes with torch's Linux builds for CUDA, and needs a C compiler to launch its kernels.
-HAS_TRITON = bool(find_spec("triton") and (shutil.which("gcc") or shutil.which("clang")))
+# Triton comes with torch's Linux builds for CUDA, but builds its launchers with the system's C compiler.
+_HAS_TRITON = bool(
+    find_spec("triton")
+    and (shutil.which("gcc") or shutil.which("clang"))
+    and Path(sysconfig.get_path("include"), "Python.h").is_file()
+)
+
+
+def uses_triton(x: Tensor, capability: int) -> bool:
+    """Whether to use our GPU kernels, which need that major CUDA compute capability."""
+    usable = x.is_cuda and _HAS_TRITON and not torch.compiler.is_exporting()
+    return usable and torch.cuda.get_device_capability(x.device)[0] >= capability
 
 
 def is_eager_cpu(x: Tensor) -> bool:
@@ -48,6 +60,12 @@ def pointwise(rows: Tensor, weight: Tensor, bias: Tensor | None = None, groups: 
     return out.permute(0, 2, 3, 1).reshape(len(rows), -1)
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if not is_eager_cpu(x):
+        return F.linear(x, weight, bias)
+    return pointwise(x.reshape(-1, x.shape[-1]), weight, bias).view(*x.shape[:-1], -1)
+
+
 class Linear(nn.Linear):
     """A transformer's linear layer."""
 
@@ -57,9 +75,7 @@ class Linear(nn.Linear):
             nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not is_eager_cpu(x):
-            return F.linear(x, self.weight, self.bias)
-        return pointwise(x.reshape(-1, x.shape[-1]), self.weight, self.bias).view(*x.shape[:-1], -1)
+        return linear(x, self.weight, self.bias)
 
 
 class Mlp(nn.Module):

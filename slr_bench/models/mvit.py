@@ -10,41 +10,52 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slr_bench.models.attention import attend
-from slr_bench.models.depthwise import depthwise_conv
+from slr_bench.models.depthwise import pool_tokens, pooled_grid, split_tokens
 from slr_bench.models.encoder import Block, Encoder
-from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape
+from slr_bench.models.layers import Grid, Linear, Mlp, Residual, linear, per_shape
 
 LayerNorm = partial(nn.LayerNorm, eps=1e-6)
 _TABLE_FRAMES = 8  # the 15 rows of the published temporal tables
 
 
-def _pooled(grid: Grid, stride: int) -> Grid:
-    return grid[0], -(-grid[1] // stride), -(-grid[2] // stride)
+def _one_hot_width(grid: Grid) -> int:
+    return -(-sum(grid) // 8) * 8  # attention kernels want a multiple of 8
 
 
-def _split(tokens: Tensor, grid: Grid) -> tuple[Tensor, Tensor]:
-    """The class token [B, 1, ...] and the rest [B, T, H, W, ...]."""
-    first, rest = tokens.split([1, tokens.shape[1] - 1], 1)
-    return first, rest.unflatten(1, grid)
-
-
-@per_shape
-def _table_rows(queries: int, keys: int, device: torch.device) -> Tensor:
-    """[queries, keys]: the row that holds each pair's distance along one axis, counted on the finer grid."""
-    query_step, key_step = max(keys / queries, 1.0), max(queries / keys, 1.0)
-    behind = torch.arange(keys - 1, -1, -1, device=device) * key_step
-    return (torch.arange(queries, device=device)[:, None] * query_step + behind).long()
-
-
-@per_shape
-def _coordinates(grid: Grid, device: torch.device) -> Tensor:
-    """[1 + T * H * W, T + H + W]: each key's three coordinates, one-hot. The class token has none."""
+def _places(grid: Grid, device: torch.device) -> list[Tensor]:
+    """Each patch's time, row and column, as three tensors [T * H * W]."""
     axes = torch.meshgrid(*(torch.arange(size, device=device) for size in grid), indexing="ij")
+    return [axis.flatten() for axis in axes]
+
+
+@per_shape
+def _coordinates(grid: Grid, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """[1 + T * H * W, 1, about T + H + W]: each key's coordinates, one-hot. The class token has none."""
     hot = [
-        axis.reshape(-1, 1) == torch.arange(size, device=device)
-        for axis, size in zip(axes, grid, strict=True)
+        place[:, None] == torch.arange(size, device=device)
+        for place, size in zip(_places(grid, device), grid, strict=True)
     ]
-    return F.pad(torch.cat(hot, 1).float(), (0, 0, 1, 0))
+    return F.pad(torch.cat(hot, 1).to(dtype), (0, _one_hot_width(grid) - sum(grid), 1, 0))[:, None]
+
+
+@per_shape
+def _table_rows(query_grid: Grid, key_grid: Grid, device: torch.device) -> Tensor:
+    """[1 + T * H * W, 1, as `_coordinates`]: the row for the distance from each query to each key coordinate.
+
+    Rows count through a zero row and then the three tables. Distances are measured on the finer grid.
+    """
+    rows, start = [], 1
+    for place, queries, keys in zip(_places(query_grid, device), query_grid, key_grid, strict=True):
+        query_step, key_step = max(keys / queries, 1.0), max(queries / keys, 1.0)
+        behind = torch.arange(keys - 1, -1, -1, device=device) * key_step
+        rows.append(start + (place[:, None] * query_step + behind).long())
+        start += 2 * max(queries, keys) - 1
+    return F.pad(torch.cat(rows, 1), (0, _one_hot_width(key_grid) - sum(key_grid), 1, 0))[:, None]
+
+
+@per_shape
+def _is_patch(tokens: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    return (torch.arange(tokens, device=device) > 0).to(dtype).view(-1, 1, 1)
 
 
 class PositionTable(nn.Module):
@@ -54,13 +65,11 @@ class PositionTable(nn.Module):
         super().__init__()
         self.table = nn.Parameter(torch.randn(2 * size - 1, width) * 0.02)
 
-    def forward(self, queries: int, keys: int) -> Tensor:
-        """-> [queries, keys, width]"""
-        table: Tensor = self.table
-        rows = 2 * max(queries, keys) - 1
-        if rows != len(table):
-            table = F.interpolate(table.T[None], size=rows, mode="linear")[0].T
-        return F.embedding(_table_rows(queries, keys, table.device), table)
+    def forward(self, size: int) -> Tensor:
+        """-> [2 * size - 1, width]"""
+        if len(self.table) == 2 * size - 1:
+            return self.table
+        return F.interpolate(self.table.T[None], size=2 * size - 1, mode="linear")[0].T
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         # A checkpoint made for another clip size keeps its own table: resizing it twice would blur it.
@@ -81,9 +90,7 @@ class Pool(nn.Module):
 
     def forward(self, tokens: Tensor, grid: Grid) -> Tensor:
         heads = tokens.shape[2] // len(self.weight)
-        first, rest = _split(tokens, grid)
-        rest = depthwise_conv(rest, self.weight.repeat(heads, 1, 1, 1, 1), self.stride)
-        pooled = torch.cat([first, rest.flatten(1, 3)], 1)
+        pooled = pool_tokens(tokens, self.weight, grid, self.stride)
         weight, bias = self.norm.weight.to(pooled.dtype), self.norm.bias.to(pooled.dtype)
         # Autocast would store a float32 copy of the input, though the kernel sums in float32 anyway.
         with torch.autocast("cuda", enabled=False) if pooled.is_cuda else nullcontext():
@@ -107,24 +114,25 @@ class PoolingAttention(nn.Module):
     def forward(self, tokens: Tensor, grid: Grid) -> Tensor:
         query, key, value = self.qkv(tokens).chunk(3, 2)
         query, key, value = self.pool_q(query, grid), self.pool_k(key, grid), self.pool_v(value, grid)
-        query_grid, key_grid = _pooled(grid, self.pool_q.stride), _pooled(grid, self.pool_k.stride)
+        query_grid, key_grid = pooled_grid(grid, self.pool_q.stride), pooled_grid(grid, self.pool_k.stride)
         # The position bias is a sum of one term per axis. With a query's terms appended to it, and a key's
         # one-hot coordinates to the key, the dot product adds the bias and no N x M matrix is needed.
-        _, patches = _split(query, query_grid)
-        terms = self._position_terms(patches, query_grid, key_grid)
-        coordinates = _coordinates(key_grid, key.device).to(key.dtype)[:, None].expand(*key.shape[:3], -1)
+        terms = self._position_terms(query, query_grid, key_grid)
+        coordinates = _coordinates(key_grid, key.device, key.dtype).expand(*key.shape[:3], -1)
         out = attend(torch.cat([query, terms], 3), torch.cat([key, coordinates], 3), value, scale=self.scale)
-        shortcut = F.pad(patches.flatten(1, 3), (0, 0, 0, 0, 1, 0))  # the class token has no shortcut
-        return self.proj((shortcut + out).flatten(2))
+        is_patch = _is_patch(query.shape[1], query.device, query.dtype)  # the class token has no shortcut
+        return self.proj((out + query * is_patch).flatten(2))
 
-    def _position_terms(self, patches: Tensor, query_grid: Grid, key_grid: Grid) -> Tensor:
-        """[B, T, H, W, heads, D] -> [B, 1 + T * H * W, heads, key T + key H + key W]"""
-        tables = (self.position_t, self.position_h, self.position_w)
-        terms = [
-            torch.einsum(f"bthwnd,{axis}kd->bthwnk", patches, table(queries, keys) / self.scale)
-            for axis, table, queries, keys in zip("thw", tables, query_grid, key_grid, strict=True)
-        ]
-        return F.pad(torch.cat(terms, 5).flatten(1, 3), (0, 0, 0, 0, 1, 0))
+    def _position_terms(self, query: Tensor, query_grid: Grid, key_grid: Grid) -> Tensor:
+        """[B, N, heads, D] -> [B, N, heads, about key T + H + W]"""
+        axes = zip((self.position_t, self.position_h, self.position_w), query_grid, key_grid, strict=True)
+        table = torch.cat([position(max(queries, keys)) for position, queries, keys in axes])
+        if query.is_meta:  # operations are being counted, as for the published form
+            return F.pad(F.linear(query, table[: sum(key_grid)]), (0, -sum(key_grid) % 8))
+        # One product with every row, and a choice among the results, is faster than three exact products.
+        table = F.pad(table / self.scale, (0, 0, 1, -(1 + len(table)) % 8))
+        rows = _table_rows(query_grid, key_grid, query.device)
+        return linear(query, table).gather(3, rows.expand(*query.shape[:3], -1))
 
 
 class MViTBlock(Block):
@@ -145,7 +153,7 @@ class MViTBlock(Block):
     def compute(self, tokens: Tensor, grid: Grid) -> Tensor:
         normed = self.norm1(tokens)
         if self.proj is not None:
-            first, rest = _split(self.proj(normed), grid)
+            first, rest = split_tokens(self.proj(normed), grid)
             rest = F.max_pool2d(rest.flatten(0, 1).permute(0, 3, 1, 2), 3, 2, 1).permute(0, 2, 3, 1)
             tokens = torch.cat([first, rest.reshape(len(first), -1, first.shape[2])], 1).to(tokens.dtype)
         tokens = self.add(tokens, self.attn(normed, grid))
@@ -189,8 +197,8 @@ class MViT(Encoder):
         tokens = torch.cat([self.class_token.expand(len(clips), 1, -1), patches.flatten(1, 3)], 1)
         block: Any
         for block in self.blocks:
-            tokens, grid = block(tokens, grid), _pooled(grid, block.stride)
-        return _split(tokens, grid)
+            tokens, grid = block(tokens, grid), pooled_grid(grid, block.stride)
+        return split_tokens(tokens, grid)
 
     def feature_map(self, clips: Tensor) -> Tensor:
         return self.norm(self._tokens(clips)[1]).permute(0, 4, 1, 2, 3)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from slr_bench.models.attention import attend
 from slr_bench.models.encoder import Block, Encoder
-from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape
+from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape, uses_triton
 from slr_bench.models.resnet3d import ConvNorm
 
 _APART = -100.0  # the published penalty on tokens that share a window only because the shift wrapped round
@@ -26,14 +26,14 @@ def _to_windows(x: Tensor, window: Grid) -> Tensor:
 def _partition(grid: Grid, window: Grid, shift: Grid, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """For a grid of whole windows: the tokens in window order, its inverse, and each token's region.
 
-    Regions are one-hot, [windows, tokens in a window, 8]: along each axis a token wrapped round or did not.
+    Regions, [windows, tokens in a window], have a bit for each axis along which the token wrapped round.
     """
     places = torch.arange(prod(grid), device=device)
     order = _to_windows(places.view(grid).roll([-step for step in shift], (0, 1, 2)), window)
     t, h, w = order // (grid[1] * grid[2]), order // grid[2] % grid[1], order % grid[2]
     region = 4 * (t < shift[0]) + 2 * (h < shift[1]) + (w < shift[2])
     inverse = torch.empty_like(places).scatter(0, order.flatten(), places)
-    return order.flatten(), inverse, (region[..., None] == torch.arange(8, device=device)).float()
+    return order.flatten(), inverse, region.int()
 
 
 def _table_length(window: Grid) -> int:
@@ -90,14 +90,19 @@ class WindowAttention(nn.Module):
 
     def _attend(self, windows: Tensor, regions: Tensor | None) -> Tensor:
         """[B * windows, N, C] -> [B * windows, N, heads, C / heads]"""
-        query, key, value = self.qkv(windows).unflatten(2, (3, self.heads, -1)).unbind(2)
-        scale = query.shape[3] ** -0.5
+        qkv = self.qkv(windows).unflatten(2, (3, self.heads, -1))
         rows = _table_rows(self.window, windows.shape[1], windows.device)
         bias = self.table.T.index_select(1, rows.flatten()).unflatten(1, rows.shape)
+        if uses_triton(qkv, capability=8) and qkv.element_size() == 2:
+            from slr_bench.models.windows_triton import triton_windows
+
+            return triton_windows(qkv, bias, regions, _APART)
+        query, key, value = qkv.unbind(2)
+        scale = query.shape[3] ** -0.5
         if regions is not None:
             # The mask joins the dot product, so that all windows can share one bias.
-            own = regions.to(query.dtype).repeat(len(windows) // len(regions), 1, 1)
-            own = own[:, :, None].expand(-1, -1, self.heads, -1)
+            own = (regions[..., None] == torch.arange(8, device=regions.device)).to(query.dtype)
+            own = own.repeat(len(windows) // len(regions), 1, 1)[:, :, None].expand(-1, -1, self.heads, -1)
             query, key = torch.cat([query, (1 - own) * (_APART / scale)], 3), torch.cat([key, own], 3)
         return attend(query, key, value, scale=scale, bias=bias)
 

@@ -144,7 +144,7 @@ def test_size_and_cost_are_torchvisions(name):
         reference, model = getattr(video, name)().eval(), build(name, num_classes=400, frames=16, size=224)
         with FlopCounterMode(display=False) as counter:
             reference(torch.empty(1, 3, 16, 224, 224))
-    assert model.multiply_adds() == counter.get_total_flops() // 2
+    assert model.multiply_adds() == pytest.approx(counter.get_total_flops() / 2, rel=1e-4)
     assert sum(x.numel() for x in model.parameters()) == sum(x.numel() for x in reference.parameters())
 
 

@@ -1,12 +1,15 @@
 """Each hand-written gradient against the plain formula."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 from slr_bench.models.attention import attend
-from slr_bench.models.depthwise import depthwise_conv
+from slr_bench.models.depthwise import pool_tokens
 from slr_bench.models.layers import Residual
+from slr_bench.models.swin import WindowAttention
 from slr_bench.models.tsm import ShiftedConv
 
 DEVICES = [
@@ -49,16 +52,33 @@ def test_attention(queries, keys, heads, biased, device, agree):
     ("frames", "height", "stride"), [(1, 3, 1), (5, 30, 1), (4, 9, 2), (3, 14, 4), (2, 5, 8)]
 )
 def test_depthwise_convolution(frames, height, stride, device, agree):
-    def plain(x, weight):
-        return F.conv3d(x.movedim(4, 1), weight, None, (1, stride, stride), 1, groups=40).movedim(1, 4)
+    grid = (frames, height, height + 1)
 
-    x = torch.randn(2, frames, height, height + 1, 40, device=device)
-    agree(
-        lambda x, weight: depthwise_conv(x, weight, stride),
-        plain,
-        x,
-        torch.randn(40, 1, 3, 3, 3, device=device),
+    def plain(tokens, weight):
+        clips = tokens[:, 1:, 48:].unflatten(1, grid).movedim(4, 1)
+        pooled = F.conv3d(clips, torch.cat([weight, weight]), None, (1, stride, stride), 1, groups=48)
+        return torch.cat([tokens[:, :1, 48:], pooled.flatten(2).mT], 1)
+
+    tokens, weight = (
+        torch.randn(2, 1 + math.prod(grid), 96, device=device),
+        torch.randn(24, 1, 3, 3, 3, device=device),
     )
+    agree(lambda tokens, weight: pool_tokens(tokens[..., 48:], weight, grid, stride), plain, tokens, weight)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(("grid", "shifted"), [((16, 21, 21), True), ((3, 5, 9), False)])
+def test_window_attention_on_a_gpu(grid, shifted, dtype, randomize, error):
+    attention, x = randomize(WindowAttention(64, 2, (8, 7, 7), shifted)), torch.randn(2, *grid, 64)
+    direction, results = torch.randn_like(x), []
+    for device in "cpu", "cuda":
+        inputs = x.to(device).requires_grad_()
+        with torch.autocast("cuda", dtype):
+            out = attention.to(device)(inputs)
+        results.append([out, *torch.autograd.grad(out, [inputs, *attention.parameters()], direction.to(out))])
+    for wanted, found in zip(*results, strict=True):
+        assert error(found.cpu(), wanted) < 3 * torch.finfo(dtype).eps
 
 
 def test_temporal_shift(agree):

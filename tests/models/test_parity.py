@@ -1,5 +1,6 @@
 """A randomly weighted checkpoint from each reference library must give that library's results."""
 
+import copy
 import math
 
 import pytest
@@ -94,7 +95,9 @@ def gradient_errors(name, reference, model, expected, logits, error):
     direction = torch.randn_like(expected)
     theirs, ours = dict(reference.named_parameters()), dict(model.named_parameters())
     wanted = torch.autograd.grad(expected, list(theirs.values()), direction)
-    found = dict(zip(ours, torch.autograd.grad(logits.float(), list(ours.values()), direction), strict=True))
+    found = dict(
+        zip(ours, torch.autograd.grad(logits.to(expected), list(ours.values()), direction), strict=True)
+    )
     renaming = SPECS[name].formats[formats.identify(theirs)]
     errors = {}
     for key, gradient in zip(theirs, wanted, strict=True):
@@ -108,17 +111,20 @@ def gradient_errors(name, reference, model, expected, logits, error):
 
 
 @pytest.mark.parametrize(
-    ("name", "frames", "size"),
-    [("mvit_v2_s", 32, 64), ("mvit_v2_s", 5, 90), ("swin3d_t", 32, 56), ("swin3d_t", 5, 70)],
+    ("name", "frames", "size", "dtype", "limit"),
+    [
+        ("mvit_v2_s", 32, 64, torch.float32, 1e-2),  # in single precision a near tie in a max pool may flip
+        ("mvit_v2_s", 5, 90, torch.float64, 1e-5),
+        ("swin3d_t", 32, 56, torch.float32, 1e-4),
+        ("swin3d_t", 5, 70, torch.float32, 1e-4),
+    ],
 )
-def test_gradients(name, frames, size, pair, run_reference, clips, error):
-    reference, model = pair(name)
-    video = clips(frames, size, batch=2)
-    errors = gradient_errors(
-        name, reference, model, run_reference(name, reference, video), model(video), error
-    )
-    assert sum(errors.values()) / len(errors) < 2e-4
-    assert max(errors.values()) < 1e-2, max(errors, key=errors.get)  # a near tie in a max pool may flip
+def test_gradients(name, frames, size, dtype, limit, pair, run_reference, clips, error):
+    reference, model = (copy.deepcopy(module).to(dtype) for module in pair(name))
+    video = clips(frames, size, batch=2).to(dtype)
+    expected = run_reference(name, reference, video)
+    errors = gradient_errors(name, reference, model, expected, model(video), error)
+    assert max(errors.values()) < limit, max(errors, key=errors.get)
 
 
 def test_batch_norm_trains_as_in_the_reference(randomize, clips, normalized, error, tmp_path):

@@ -66,7 +66,10 @@ def test_the_two_i3ds_are_not_confused(saved):
 
 @pytest.mark.parametrize("setting", ["mode='embedded_gaussian'", "conv1_stride_t=1"])
 def test_other_i3ds_of_the_same_shapes_are_refused(setting, saved):
-    content = {"state_dict": numbered(MMACTION2_KEYS["i3d_r50_nonlocal"]), "meta": {"cfg": f"dict({setting})"}}
+    content = {
+        "state_dict": numbered(MMACTION2_KEYS["i3d_r50_nonlocal"]),
+        "meta": {"cfg": f"dict({setting})"},
+    }
     with pytest.raises(InputError, match=f"trained with {setting}"):
         create("i3d_r50_nonlocal", saved(content))
 
