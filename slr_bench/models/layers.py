@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 Grid = tuple[int, int, int]  # time, height, width
 Result = TypeVar("Result")
@@ -49,6 +50,13 @@ def per_shape(build: Callable[..., Result]) -> Callable[..., Result]:
     return lookup
 
 
+def unstored(step: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """`step(x)`. On a CPU the backward pass redoes all but its last operation, and only `x` is stored."""
+    if not (is_eager_cpu(x) and x.requires_grad):
+        return step(x)
+    return checkpoint(step, x, use_reentrant=False, preserve_rng_state=False)
+
+
 def pointwise(rows: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 1) -> Tensor:
     """[N, groups * I] times [groups * O, I] transposed -> [N, groups * O], as a 1 x 1 convolution.
 
@@ -85,7 +93,7 @@ class Mlp(nn.Module):
         self.fc2 = Linear(4 * width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.fc2(F.gelu(self.fc1(x)))
+        return unstored(lambda hidden: self.fc2(F.gelu(hidden)), self.fc1(x))
 
 
 class Residual(nn.Module):

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from slr_bench.models.attention import attend
 from slr_bench.models.depthwise import pool_tokens, pooled_grid, split_tokens
 from slr_bench.models.encoder import Block, Encoder
-from slr_bench.models.layers import Grid, Linear, Mlp, Residual, linear, per_shape
+from slr_bench.models.layers import Grid, Linear, Mlp, Residual, linear, per_shape, unstored
 
 LayerNorm = partial(nn.LayerNorm, eps=1e-6)
 _TABLE_FRAMES = 8  # the 15 rows of the published temporal tables
@@ -117,7 +117,7 @@ class PoolingAttention(nn.Module):
         query_grid, key_grid = pooled_grid(grid, self.pool_q.stride), pooled_grid(grid, self.pool_k.stride)
         # The position bias is a sum of one term per axis. With a query's terms appended to it, and a key's
         # one-hot coordinates to the key, the dot product adds the bias and no N x M matrix is needed.
-        terms = self._position_terms(query, query_grid, key_grid)
+        terms = unstored(lambda query: self._position_terms(query, query_grid, key_grid), query)
         coordinates = _coordinates(key_grid, key.device, key.dtype).expand(*key.shape[:3], -1)
         out = attend(torch.cat([query, terms], 3), torch.cat([key, coordinates], 3), value, scale=self.scale)
         is_patch = _is_patch(query.shape[1], query.device, query.dtype)  # the class token has no shortcut
