@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from slr_bench.adapters import load_manifest
     from slr_bench.data.loading import load_dataset
     from slr_bench.errors import InputError
+    from slr_bench.inference.recognizer import Recognizer
     from slr_bench.models import create_model
     from slr_bench.sampling import StridedSampler, UniformSampler
     from slr_bench.video.reading import read_video
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Recognizer",
     "StridedSampler",
     "UniformSampler",
     "create_model",
@@ -24,6 +26,7 @@ __all__ = [
 
 _MODULES = {
     "InputError": "errors",
+    "Recognizer": "inference.recognizer",
     "StridedSampler": "sampling",
     "UniformSampler": "sampling",
     "create_model": "models",

@@ -16,6 +16,7 @@ COMMANDS = {
     "cache": ("cache", "OVERRIDES | --show | --clear", "build, show or clear the frame cache"),
     "download": ("datasets", "NAME --to DIR", "fetch a dataset"),
     "report": ("report", "DIR... --out DIR", "write the leaderboard of any runs"),
+    "predict": ("predict", "MODEL VIDEO... [--json]", "name the sign in each video"),
     "submit": ("submit", "predictions=CSV name=NAME OVERRIDES", "add another model's predictions as a run"),
 }
 

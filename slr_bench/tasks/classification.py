@@ -19,6 +19,13 @@ class Answer(NamedTuple):
     loss: float
 
 
+def mean_probabilities(logits: Tensor) -> Tensor:
+    """[B, views, classes] -> [B, classes], on the CPU."""
+    if not logits.isfinite().all():
+        raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
+    return logits.cpu().double().softmax(-1).mean(1)
+
+
 class Classification:
     def __init__(self, classes: Sequence[str], *, label_smoothing: float = 0, mix: float = 0) -> None:
         self._classes, self._smoothing, self._mix = classes, label_smoothing, mix
@@ -44,10 +51,7 @@ class Classification:
 
     def answer(self, logits: Tensor, samples: Sequence[Sample]) -> list[Answer]:
         """From logits [B, views, classes], by the views' mean probability. The earlier class wins a tie."""
-        if not logits.isfinite().all():
-            raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
-        probabilities = logits.cpu().double().softmax(-1).mean(1)
-        ordered, order = probabilities.sort(descending=True, stable=True)
+        ordered, order = mean_probabilities(logits).sort(descending=True, stable=True)
         places = (order == self._targets(samples, order.device)[:, None]).int().argmax(1)
         losses = -ordered.gather(1, places[:, None])[:, 0].clamp_min(1e-300).log()
         columns = (order[:, 0], places, ordered[:, 0], losses)

@@ -4,11 +4,12 @@ A file holds its frames, then each frame's start time and the end time (float64)
 end offset (int64), and last the frame count (int64).
 """
 
+import io
 import mmap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -61,53 +62,65 @@ class FrameStore:
         )
         return {sample.id: outcome.reason for sample, outcome in outcomes if isinstance(outcome, Unreadable)}
 
-    def _pictures(self, sample: Sample) -> Iterator[Picture]:
-        span = (sample.start_seconds, sample.end_seconds)
+    def _pictures(self, path: Path, start: float, end: float | None) -> Iterator[Picture]:
         for count, picture in enumerate(
-            read_pictures(sample.path, *span, reader=self.reader, framing=self.framing)
+            read_pictures(path, start, end, reader=self.reader, framing=self.framing)
         ):
             if count == MAX_CLIP_FRAMES:
-                raise UnreadableVideo(sample.path, f"the clip is over the limit of {MAX_CLIP_FRAMES} frames")
+                raise UnreadableVideo(path, f"the clip is over the limit of {MAX_CLIP_FRAMES} frames")
             yield picture
 
     def _store(self, sample: Sample) -> None:
         if self.root is None:
-            self._decode(sample)
+            self.open(sample)
             return
         path = self._path(sample)
         path.parent.mkdir(parents=True, exist_ok=True)
-        starts, offsets = [], [0]
         with replacing(path) as temporary, temporary.open("wb") as file:
-            for picture in self._pictures(sample):
-                # Full-resolution colour: at this size, halving it blurs the fingers' edges.
-                file.write(simplejpeg.encode_jpeg(picture.pixels, self.quality, colorsubsampling="444"))
-                starts.append(picture.start)
-                offsets.append(file.tell())
-            file.write((np.array([*starts, picture.end]) - starts[0]).tobytes())
-            file.write(np.array([*offsets, len(starts)], np.int64).tobytes())
-
-    def _decode(self, sample: Sample) -> Frames:
-        pixels, starts, ends = zip(*self._pictures(sample), strict=True)
-        return Frames(np.array([*starts, ends[-1]]) - starts[0], pixels.__getitem__)
+            _pack(self._pictures(sample.path, sample.start_seconds, sample.end_seconds), file, self.quality)
 
     def open(self, sample: Sample) -> Frames:
         if self.root is None:
-            return self._decode(sample)
+            return self.open_once(sample.path, sample.start_seconds, sample.end_seconds)
         path = self._path(sample)
         try:
-            return _open_cached(path)
+            return _unpack(_mapped(path))
         except (FileNotFoundError, ValueError):  # cleared meanwhile, or emptied by a power cut
             self._store(sample)
-            return _open_cached(path)
+            return _unpack(_mapped(path))
+
+    def open_once(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Frames:
+        """The frames that `open` would give, compressed alike, with nothing kept on the disk."""
+        pictures = self._pictures(path, start_seconds, end_seconds)
+        if self.root is None:
+            pixels, starts, ends = zip(*pictures, strict=True)
+            return Frames(np.array([*starts, ends[-1]]) - starts[0], pixels.__getitem__)
+        packed = io.BytesIO()
+        _pack(pictures, packed, self.quality)
+        return _unpack(packed.getbuffer())
 
 
-def _open_cached(path: Path) -> Frames:
+def _pack(pictures: Iterator[Picture], file: BinaryIO, quality: int) -> None:
+    starts, offsets = [], [0]
+    for picture in pictures:
+        # Full-resolution colour: at this size, halving it blurs the fingers' edges.
+        file.write(simplejpeg.encode_jpeg(picture.pixels, quality, colorsubsampling="444"))
+        starts.append(picture.start)
+        offsets.append(file.tell())
+    file.write((np.array([*starts, picture.end]) - starts[0]).tobytes())
+    file.write(np.array([*offsets, len(starts)], np.int64).tobytes())
+
+
+def _mapped(path: Path) -> memoryview:
     with path.open("rb") as file:
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _unpack(data: memoryview) -> Frames:
     count = int(np.frombuffer(data[-8:], np.int64)[0])
     index = data[-8 - 16 * (count + 1) : -8]
     times = np.frombuffer(index, np.float64, count + 1)
     offsets = np.frombuffer(index, np.int64, count + 1, times.nbytes).tolist()
     if count < 1 or offsets[-1] + len(index) + 8 != len(data):
-        raise ValueError(f"{path} is not a whole cache file")
+        raise ValueError("the cache file is not whole")
     return Frames(times, lambda frame: simplejpeg.decode_jpeg(data[offsets[frame] : offsets[frame + 1]]))
