@@ -10,6 +10,7 @@ from slr_bench.cli.composing import Composed, call_hydra, compose, current_job, 
 from slr_bench.cli.overrides import shareable_command
 from slr_bench.data.validation import validated
 from slr_bench.errors import InputError
+from slr_bench.machine import is_leader, started_ranks
 from slr_bench.training.processes import job_context
 from slr_bench.training.settings import Settings
 
@@ -35,11 +36,11 @@ def train(arguments: Sequence[str]) -> int:
 
 
 def _plan(composed: Sequence[Composed]) -> list["Job"]:
-    if "WORLD_SIZE" in os.environ:
+    if started_ranks():
         if len(composed) > 1:
             raise InputError("torchrun runs one job. Sweep with trainer.devices=N, or hydra/launcher=slurm.")
         for job in composed:
-            job.config["trainer"]["devices"] = int(os.environ["WORLD_SIZE"])
+            job.config["trainer"]["devices"] = started_ranks()
     settings = [validated(Settings, job.config) for job in composed]
     if not settings:
         return []
@@ -87,7 +88,6 @@ def _run_launched(config: DictConfig, group: str) -> None:
 def conclude(jobs: Sequence["Job"]) -> int:
     """Print the table and the report's path, and return the exit code."""
     from slr_bench.reports import write_report
-    from slr_bench.training.scheduling import is_leader
     from slr_bench.training.sweep import sweep_name
 
     if is_leader():

@@ -45,8 +45,8 @@ def import_predictions(
         if not allow_missing:
             raise InputError(
                 f"{csv_path} has no prediction for {len(missing):,} of the {len(samples):,} "
-                f"{' and '.join(splits)} clips, such as {missing[0].id!r}. Add them, or give --allow-missing: "
-                "the model is then ranked with others only on the clips they share."
+                f"{' and '.join(splits)} clips, such as {missing[0].id!r}. Add them, or give "
+                "--allow-missing: the model is then ranked with others only on the clips they share."
             )
         lost = set(missing)
         manifest = replace(

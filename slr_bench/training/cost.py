@@ -7,8 +7,6 @@ import time
 from importlib.metadata import version
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
 
 from slr_bench import __version__
 from slr_bench.models import VideoClassifier
@@ -26,8 +24,8 @@ def peak_memory_mb(hardware: Hardware) -> float:
 
 
 @torch.no_grad()
-def measure_inference(model: VideoClassifier, hardware: Hardware) -> tuple[float, float]:
-    """Billions of multiply-adds, and the median milliseconds, for one clip."""
+def latency_ms(model: VideoClassifier, hardware: Hardware) -> float:
+    """The median for one clip, after a pass that warms up."""
     clip = torch.randint(256, (1, 3, model.frames, model.size, model.size), dtype=torch.uint8).to(
         hardware.device
     )
@@ -38,10 +36,7 @@ def measure_inference(model: VideoClassifier, hardware: Hardware) -> tuple[float
             model(clip)
         hardware.synchronize()
         times.append(time.perf_counter() - began)
-    # The counter does not see inside every fused attention kernel.
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(clip)
-    return counter.get_total_flops() / 2e9, 1000 * statistics.median(times[1:])
+    return 1000 * statistics.median(times[1:])
 
 
 def describe_environment(hardware: Hardware) -> dict[str, str]:

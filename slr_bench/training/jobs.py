@@ -1,8 +1,7 @@
 """From settings to jobs. Everything that can be wrong with the input is found here, before any training."""
 
-import json
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,17 +12,16 @@ from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.preparation import announce_absent, prepare_clips
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
-from slr_bench.manifest import Manifest, Sample
+from slr_bench.manifest import Manifest
 from slr_bench.models import check_model, resolve_weights
 from slr_bench.models.weights import Source
 from slr_bench.results.describe import describe_data
 from slr_bench.results.record import RECORD_FILE, Record, read_record
 from slr_bench.sampling import length_at
 from slr_bench.storage import value_digest
+from slr_bench.training.leakage import Seen, read_seen
 from slr_bench.training.settings import DatasetSettings, Settings
 from slr_bench.video.probing import VideoInfo, probe_videos
-
-SEEN_FILE = "seen_clips.json"
 
 
 class Order(NamedTuple):
@@ -48,9 +46,7 @@ class Job:
     manifest: Manifest
     preprocessing: Preprocessing
     record: Record  # as it is before the run starts
-    seen_clips: tuple[
-        str, ...
-    ]  # all that the finished model, or a run it began from, was fitted or chosen on
+    seen: Seen  # by the weights that the run begins from
 
     @property
     def folder(self) -> Path:
@@ -118,8 +114,7 @@ def _job(order: Order, manifest: Manifest, test_seconds: list[float], source: So
             manifest, padding=statistics.fmean(padding(length_at(s, manifest.fps)) for s in test_seconds)
         ),
     )
-    seen = _inherited_clips(source) | _clip_keys(s for s in manifest.samples if s.split != "test")
-    return Job(settings, manifest, settings.preprocessing(manifest), record, tuple(sorted(seen)))
+    return Job(settings, manifest, settings.preprocessing(manifest), record, _seen_by(source))
 
 
 def _test_seconds(manifest: Manifest) -> list[float]:
@@ -152,14 +147,8 @@ def _check_splits(manifest: Manifest, settings: Settings, evaluate: bool) -> Non
         )
 
 
-def _clip_keys(samples: Iterable[Sample]) -> set[str]:
-    # With the id, because some official splits have the same bytes on both sides under two ids.
-    return {value_digest([s.id, s.digest, s.start_seconds, s.end_seconds])[:12] for s in samples}
-
-
-def _inherited_clips(source: Source) -> set[str]:
-    path = source.path.with_name(SEEN_FILE) if source.card and source.path else None
-    return set(json.loads(path.read_bytes())["clips"]) if path and path.exists() else set()
+def _seen_by(source: Source) -> Seen:
+    return read_seen(source.path.parent) if source.card and source.path else Seen()
 
 
 def _check_source(source: Source, manifest: Manifest, evaluate: bool) -> None:
@@ -174,8 +163,4 @@ def _check_source(source: Source, manifest: Manifest, evaluate: bool) -> None:
             f"{source.name} cannot be scored on {manifest.name}: {difference}. Give data with the same "
             "classes in the same order, or fine-tune with slr-bench train model.weights=RUN."
         )
-    if leaked := _inherited_clips(source) & _clip_keys(manifest.split("test")):
-        raise InputError(
-            f"{source.name} was trained or selected on {len(leaked):,} of these test clips, so a score on "
-            "them would be too high. Use the protocol and fold of that run, or other data."
-        )
+    _seen_by(source).refuse_overlap(manifest, run=source.name)

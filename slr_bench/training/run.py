@@ -1,6 +1,5 @@
 """One run, from its first step or its last checkpoint to its record. Every rank calls `execute`."""
 
-import json
 import math
 import time
 from functools import partial
@@ -11,18 +10,17 @@ from torch import nn
 from slr_bench.console import console, progress_bar
 from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.batches import ClipFeed, Feed
-from slr_bench.models import VideoClassifier, create_model, save_model, tune_process
-from slr_bench.models.runtime import compile_model
+from slr_bench.models import VideoClassifier, compile_model, create_model, save_model, tune_process
 from slr_bench.results.describe import label_predictions
 from slr_bench.results.metrics import compute_metrics
 from slr_bench.results.predictions import write_predictions
 from slr_bench.results.record import Cost, Record, Weights, write_record
-from slr_bench.storage import replacing
 from slr_bench.tasks.classification import Classification
 from slr_bench.training.checkpoints import CHECKPOINT_FILE, read_checkpoint, write_checkpoint
-from slr_bench.training.cost import describe_environment, measure_inference, peak_memory_mb
+from slr_bench.training.cost import describe_environment, latency_ms, peak_memory_mb
 from slr_bench.training.hardware import Hardware
-from slr_bench.training.jobs import SEEN_FILE, Job, Turn
+from slr_bench.training.jobs import Job, Turn
+from slr_bench.training.leakage import write_seen
 from slr_bench.training.loop import Trainer
 from slr_bench.training.optimisation import make_optimizer
 from slr_bench.training.scoring import FeatureFeed, infer
@@ -80,7 +78,7 @@ class _Run:
             label_smoothing=recipe.label_smoothing,
             mix=0 if trainer.probe else recipe.mix,
         )
-        spare_cores = 0 if hardware.device.type == "cpu" else min(hardware.cores - 1, 16)
+        spare_cores = 0 if hardware.device.type == "cpu" else min(hardware.cores - 1, 8)
         self.clips = ClipFeed(
             job.preprocessing,
             Augmentation(job.preprocessing, recipe, settings.seed),
@@ -193,14 +191,13 @@ class _Run:
         )
 
     def _cost(self, trainer: Trainer | None, memory: float) -> Cost:
-        gflops, latency = measure_inference(self.model, self.hardware)
         history = trainer.history if trainer else []
         return Cost(
             device=self.hardware.name,
             devices=self.hardware.ranks,
             parameters=sum(parameter.numel() for parameter in self.model.parameters()),
-            gflops=gflops,
-            latency_ms=latency,
+            gflops=self.model.multiply_adds() / 1e9,
+            latency_ms=latency_ms(self.model, self.hardware),
             peak_memory_mb=memory,
             train_seconds=sum(epoch.seconds for epoch in history),
             clips_per_second=(
@@ -213,8 +210,7 @@ class _Run:
 
     def _save_model(self) -> None:
         job = self.job
-        with replacing(job.folder / SEEN_FILE) as path:
-            path.write_text(json.dumps({"format_version": 1, "clips": job.seen_clips}), encoding="utf-8")
+        write_seen(job.folder, job.seen.after(job.manifest))
         save_model(
             self.model, job.folder, classes=job.manifest.classes, preprocessing=job.preprocessing.model_dump()
         )

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from slr_bench.console import console
 from slr_bench.errors import InputError
-from slr_bench.machine import usable_cores
+from slr_bench.machine import is_leader, started_ranks, usable_cores
 from slr_bench.results.record import write_record
 from slr_bench.training.checkpoints import CHECKPOINT_FILE
 from slr_bench.training.hardware import device_kind
@@ -37,14 +37,15 @@ class Slots(NamedTuple):
             max(job.settings.trainer.devices for job in jobs),
             torch.cuda.device_count() if on_gpu else 0,
         )
-        if on_gpu and width > gpus and "WORLD_SIZE" not in os.environ:
+        if on_gpu and width > gpus and not started_ranks():
             raise InputError(f"trainer.devices={width}, but there are {gpus} GPUs here. Ask for fewer.")
         count = jobs[0].settings.sweep.parallel or max(1, gpus // width)
-        return cls(min(count, len(jobs)), width, gpus)
+        # On a CPU the thread count affects rounding, so it must not depend on how many jobs are left.
+        return cls(min(count, len(jobs)) if on_gpu else count, width, gpus)
 
     def places(self, job: Job, slot: int, scratch: Path) -> list[Place]:
         kind, ranks = device_kind(job.settings.trainer.device), job.settings.trainer.devices
-        if "WORLD_SIZE" in os.environ:  # torchrun or Slurm has started this process as one of the job's ranks
+        if started_ranks():
             rank, local, neighbours = (
                 int(os.environ[key]) for key in ("RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
             )
@@ -53,11 +54,6 @@ class Slots(NamedTuple):
         cores, meeting = max(1, usable_cores() // (self.jobs * ranks)), (scratch / uuid.uuid4().hex).as_uri()
         indices = [(slot * self.width + rank) % max(self.gpus, 1) for rank in range(ranks)]
         return [Place(kind, index, cores, rank, ranks, meeting) for rank, index in enumerate(indices)]
-
-
-def is_leader() -> bool:
-    """False in the processes that torchrun or Slurm starts for a job's other ranks."""
-    return "WORLD_SIZE" not in os.environ or os.environ.get("RANK") == "0"
 
 
 def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
@@ -89,7 +85,7 @@ def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
                     continue
                 if is_leader():
                     _begin(job, stack)
-                turn = turn._replace(show_progress=slots.jobs == 1)
+                turn = turn._replace(show_progress=min(slots.jobs, total) == 1)
                 processes = JobProcesses(job, turn, slots.places(job, slot, Path(scratch)))
                 stack.callback(processes.kill)
                 active[slot] = job, processes, stack

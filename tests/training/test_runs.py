@@ -142,6 +142,13 @@ def test_evaluate_refuses_other_classes_training_clips_and_fixed_settings(comman
     assert "was trained or selected on" in capsys.readouterr().err
 
 
+def test_a_run_on_train_and_val_is_not_scored_on_val(command, tiny, capsys):
+    trained = command("train", "dataset.protocol=trainval", "sampler=uniform", "trainer.epochs=1")
+    assert run(["evaluate", f"run={trained}", *tiny[1:3], "dataset.protocol=official"]) == 2
+    assert "6 of these val clips" in capsys.readouterr().err
+    assert read_predictions(command("evaluate", f"run={trained}")) == read_predictions(trained)
+
+
 def test_awkward_labels_ids_and_paths_survive_to_the_report(command, small_table, tmp_path):
     root, videos = tmp_path / "жесты, год (1)", iter(sorted(small_table.parent.glob("*.mp4")))
     (root / "videos").mkdir(parents=True)
@@ -165,7 +172,7 @@ def test_a_gpu_is_chosen_and_trains_in_mixed_precision(command, precision):
     record = read_record(
         command(
             "train",
-            "trainer.epochs=8",
+            "trainer.epochs=25",
             "recipe.lr=0.003",
             f"trainer.precision={precision}",
             "trainer.workers=2",
