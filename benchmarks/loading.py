@@ -1,7 +1,7 @@
 """Time loading a training clip, and building the frame cache, beside the usual ways. One core throughout.
 
 Every contender gives the same thing: a uint8 tensor of 32 x 2 frames, framed on 300 pixels, cut to 224 at
-random, with the paper recipe's flip and sharpening. Normalisation is left to the device for all of them.
+random, with the paper recipe's flip and sharpening. `floats` also normalises it, as most loaders do.
 """
 
 import os
@@ -30,9 +30,8 @@ VIDEOS = {
 SLOVO_FRAMES = 1_050_000  # the sum of the `length` column of its annotations, rounded up
 SAMPLER = slr_bench.StridedSampler(frames=32, interval=2)
 RNG = np.random.default_rng(0)
-AUGMENT = A.Compose(
-    [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224), A.HorizontalFlip(), A.Sharpen()], seed=0
-)
+STEPS = [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224), A.HorizontalFlip(), A.Sharpen()]
+AUGMENT, NORMALISING = A.Compose(STEPS, seed=0), A.Compose([*STEPS, A.Normalize()], seed=0)
 
 
 def cpu_seconds(work):
@@ -41,8 +40,8 @@ def cpu_seconds(work):
     return time.process_time() - began
 
 
-def finish(frames):
-    return torch.from_numpy(AUGMENT(images=frames)["images"]).permute(3, 0, 1, 2)
+def finish(frames, augment=AUGMENT):
+    return torch.from_numpy(augment(images=frames)["images"]).permute(3, 0, 1, 2)
 
 
 def with_decord(path, size):
@@ -52,8 +51,9 @@ def with_decord(path, size):
     return finish(frames[:, :, left : left + 300])
 
 
-def with_jpegs(files):
-    return finish(np.stack([cv2.imread(files[i], cv2.IMREAD_COLOR_RGB) for i in SAMPLER(len(files), RNG)[0]]))
+def with_jpegs(augment, files):
+    frames = [cv2.imread(files[i], cv2.IMREAD_COLOR_RGB) for i in SAMPLER(len(files), RNG)[0]]
+    return finish(np.stack(frames), augment)
 
 
 def decode(path, *, rgb):
@@ -86,7 +86,8 @@ def measure(paths, framing, fps, scratch):
         for name, frame in zip(jpegs[-1], frames, strict=True):
             cv2.imwrite(name, frame[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, store.quality])
         height, width = decord.VideoReader(str(sample.path))[0].shape[:2]
-        sizes.append((round(width * 300 / height), 300))
+        share, width, height = store.framing.fit(width, height)
+        sizes.append((round(width / share), height))
 
     def rebuild():
         for path in store.folder.glob("*/*.frames"):
@@ -95,14 +96,16 @@ def measure(paths, framing, fps, scratch):
             store.open(sample)
 
     count = len(clips)
-    cheap = range(200 // count)  # enough draws for the coin of sharpening to even out
+    cheap = range(100 // count)  # enough draws for the coin of sharpening to even out
+    draws = count * len(cheap)
     contenders = {
         "decord": (
             lambda: [with_decord(s.path, n) for s, n in zip(clips.samples, sizes, strict=True)],
             count,
         ),
-        "jpegs": (lambda: [with_jpegs(files) for _ in cheap for files in jpegs], count * len(cheap)),
-        "ours": (lambda: [clips[i]["label"] for _ in cheap for i in range(count)], count * len(cheap)),
+        "jpegs": (lambda: [with_jpegs(AUGMENT, files).shape for _ in cheap for files in jpegs], draws),
+        "floats": (lambda: [with_jpegs(NORMALISING, files).shape for _ in cheap for files in jpegs], draws),
+        "ours": (lambda: [clips[i]["label"] for _ in cheap for i in range(count)], draws),
         "decode": (lambda: [decode(s.path, rgb=False) for s in clips.samples], count),
         "rgb": (lambda: [decode(s.path, rgb=True) for s in clips.samples], count),
         "build": (rebuild, count),
@@ -121,7 +124,10 @@ def main():
 
     cv2.setNumThreads(0)
     torch.set_num_threads(1)
-    loading = ["| Videos | decord | JPEG files | slr-bench | vs decord | vs JPEG files |", "|---" * 6 + "|"]
+    loading = [
+        "| Videos | decord | JPEG files, normalised | JPEG files, uint8 | slr-bench |",
+        "|---" * 5 + "|",
+    ]
     building = [
         "| Videos | Decode | Decode to RGB | Build | vs decode | PSNR | kB a frame |",
         "|---" * 7 + "|",
@@ -133,10 +139,10 @@ def main():
             paths = [path for path, info in found.items() if info.height >= 1080]
             ms, psnr, size = measure(paths, framing, fps, Path(scratch))
         title, ours = f"{name} ({len(paths)})", ms["ours"]
-        loading.append(
-            f"| {title} | {ms['decord']:.0f} ms | {ms['jpegs']:.1f} ms | {ours:.1f} ms "
-            f"| {ms['decord'] / ours:.1f}x | {ms['jpegs'] / ours:.2f}x |"
+        peers = " | ".join(
+            f"{ms[peer]:.1f} ms ({ms[peer] / ours:.1f}x)" for peer in ("decord", "floats", "jpegs")
         )
+        loading.append(f"| {title} | {peers} | {ours:.1f} ms |")
         building.append(
             f"| {title} | {ms['decode']:.0f} ms | {ms['rgb']:.0f} ms | {ms['build']:.0f} ms "
             f"| {ms['build'] / ms['decode']:.2f}x | {psnr:.1f} dB | {size / 1e3:.1f} |"

@@ -57,6 +57,8 @@ sweep:
   halving: false
 
 hydra:
+  help:
+    app_name: slr-bench
   output_subdir: null
   run:
     dir: .

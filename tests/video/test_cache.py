@@ -104,7 +104,7 @@ def test_two_builders_after_a_killed_one_leave_a_whole_cache(small_table, tmp_pa
     assert [builder.wait() for builder in [subprocess.Popen(command), subprocess.Popen(command)]] == [0, 0]
     samples, store = (
         load_manifest("csv", small_table).samples,
-        FrameStore(Framing(512, "crop"), "pyav", 93, tmp_path / "frames"),
+        FrameStore(Framing(512, "squeeze"), "pyav", 93, tmp_path / "frames"),
     )
     built = {path.name: path.read_bytes() for path in store.folder.glob("*/*.frames")}
     alone = replace(store, root=tmp_path / "alone")
