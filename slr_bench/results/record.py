@@ -72,6 +72,10 @@ class Epoch(BaseModel):
     val_loss: float | None
     seconds: float
 
+    def merit(self) -> tuple[float, float, int]:
+        """Higher is better: validation top-1, then validation loss. Without them, the last epoch wins."""
+        return self.val_top1 or 0.0, -(self.val_loss or 0.0), self.epoch
+
 
 class Cost(BaseModel):
     device: str

@@ -13,7 +13,7 @@ from slr_bench.training.jobs import Job
 from slr_bench.training.scheduling import Slots
 from slr_bench.video.probing import VideoInfo, probe_videos
 
-_BYTES_PER_CACHED_PIXEL = 0.4  # the most seen on Slovo, LSA64 and WLASL clips
+_BYTES_PER_CACHED_PIXEL = 0.4  # as for Slovo; LSA64 and WLASL take about half
 _CHECKPOINT_COPIES = 5  # the weights, their average, the selected ones and AdamW's two moments
 
 

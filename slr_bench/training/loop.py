@@ -66,7 +66,7 @@ class Trainer:
             epoch=number + 1, train_loss=loss, lr=lr, val_top1=top1, val_loss=val_loss, seconds=seconds
         )
         self.history.append(epoch)
-        if max(self.history, key=merit) is epoch:
+        if max(self.history, key=Epoch.merit) is epoch:
             self.selected_epoch = epoch.epoch
             self.selected_weights = {k: v.to("cpu", copy=True) for k, v in scored.state_dict().items()}
         return epoch
@@ -173,8 +173,3 @@ class Trainer:
         for name in self._PLAIN:
             setattr(self, name, state[name])
         self.history = [Epoch(**fields) for fields in state["history"]]
-
-
-def merit(epoch: Epoch) -> tuple[float, float, int]:
-    """Higher is better: validation top-1, then validation loss. Without validation, the last epoch wins."""
-    return epoch.val_top1 or 0.0, -(epoch.val_loss or 0.0), epoch.epoch

@@ -1,6 +1,5 @@
 """A sweep: all its jobs to the end, or by successive halving."""
 
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,7 +38,7 @@ def _better_half(turns: Sequence[tuple[Job, Turn]]) -> list[Job]:
         record = job.saved_record()
         if record and record.status != "failed":
             history = record.history[: turn.until_epoch]
-            top1, loss = max((epoch.val_top1 or 0, -(epoch.val_loss or 0)) for epoch in history)
+            top1, loss, _ = max(epoch.merit() for epoch in history)
             contests[record.data.fingerprint][value_digest({**record.config, "seed": None})].append(
                 (job, top1, loss)
             )
@@ -50,5 +49,5 @@ def _better_half(turns: Sequence[tuple[Job, Turn]]) -> list[Job]:
     kept = []
     for settings in contests.values():
         ranked = sorted(settings.values(), key=mean_merit, reverse=True)
-        kept += [job for seeds in ranked[: max(1, math.floor(len(ranked) / 2))] for job, _, _ in seeds]
+        kept += [job for seeds in ranked[: max(1, len(ranked) // 2)] for job, _, _ in seeds]
     return kept
