@@ -61,17 +61,22 @@ class Framing:
 
 def fit_plane(plane: np.ndarray, *, keep: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
     """Resize the central `keep` share of [H, W] or [H, W, 3] to `size`; both give width, then height."""
-    left, top = (round(n * (1 - share) / 2) for n, share in zip(plane.shape[1::-1], keep, strict=True))
-    plane = plane[top : plane.shape[0] - top, left : plane.shape[1] - left]
-    # Exact halving is OpenCV's fast case, and after it bilinear resizing skips no pixels.
-    while True:
-        across, down = (2 if n >= 2 * goal else 1 for n, goal in zip(plane.shape[1::-1], size, strict=True))
-        if across == down == 1:
-            return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
-        width, height = plane.shape[1] // across, plane.shape[0] // down
-        plane = cv2.resize(
-            plane[: down * height, : across * width], (width, height), interpolation=cv2.INTER_LINEAR
-        )
+    return cv2.resize(_halved(plane, keep, size), size, interpolation=cv2.INTER_LINEAR)
+
+
+def _halved(plane: np.ndarray, keep: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
+    """Exact halving is OpenCV's fast case, and after it bilinear resizing to `size` skips no pixels."""
+    height, width = plane.shape[:2]
+    left, top = round(width * (1 - keep[0]) / 2), round(height * (1 - keep[1]) / 2)
+    plane, width, height = plane[top : height - top, left : width - left], width - 2 * left, height - 2 * top
+    while width >= 2 * size[0] or height >= 2 * size[1]:
+        across, down = 1 + (width >= 2 * size[0]), 1 + (height >= 2 * size[1])
+        width, height = width // across, height // down
+        plane = plane[: down * height, : across * width]
+        if down == 1:  # the fast case halves both ways, so give it each row twice
+            plane = cv2.repeat(plane, 1, 2).reshape(2 * height, *plane.shape[1:])
+        plane = cv2.resize(plane, (width, height), interpolation=cv2.INTER_LINEAR)
+    return plane
 
 
 class Display:
@@ -108,8 +113,12 @@ class Display:
             return fit_plane(
                 self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray(), keep=keep, size=size
             )
-        planes = cv2.merge([fit_plane(plane, keep=keep, size=size) for plane in _planes(frame)])
-        return cv2.transform(planes, _to_rgb(frame.colorspace, full=frame.color_range == ColorRange.JPEG))
+        planes = [_halved(plane, keep, size) for plane in _planes(frame)]
+        if planes[0].shape == planes[1].shape:  # one call for all three is quicker
+            merged = cv2.resize(cv2.merge(planes), size, interpolation=cv2.INTER_LINEAR)
+        else:
+            merged = cv2.merge([cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR) for plane in planes])
+        return cv2.transform(merged, _to_rgb(frame.colorspace, full=frame.color_range == ColorRange.JPEG))
 
 
 @cache

@@ -83,19 +83,20 @@ def _packets(path: Path, stream: VideoStream) -> Iterator[av.Packet]:
     container = _container(stream)
     own = stream.duration is not None  # otherwise the stated duration is the longest stream's
     stated = (stream.duration or 0) * _tick(stream) if own else (container.duration or 0) / av.time_base
-    reached = None
+    ends: dict[int, int] = {}  # by stream, in its own ticks
     for packet in container.demux(stream) if own else container.demux():
         if packet.size and (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            reached = max(reached or 0.0, float((stamp + (packet.duration or 0)) * packet.time_base))
+            ends[packet.stream_index] = max(ends.get(packet.stream_index, 0), stamp + (packet.duration or 0))
         if packet.stream.index == stream.index:
             if packet.is_corrupt:
                 raise UnreadableVideo(path, "it breaks off part-way, as after an interrupted download")
             yield packet
+    reached = max((end * _tick(container.streams[index]) for index, end in ends.items()), default=None)
     if reached is not None and reached + _frame_seconds(stream) < stated - _HEADER_SLACK_SECONDS:
         raise UnreadableVideo(path, f"it breaks off after {reached:.1f} of {stated:.1f} seconds")
 
 
-def _tick(stream: VideoStream) -> float:
+def _tick(stream: av.stream.Stream) -> float:
     return float(stream.time_base or 1)
 
 
@@ -103,19 +104,23 @@ def _frame_seconds(stream: VideoStream) -> float:
     return float(1 / (stream.guessed_rate or stream.average_rate or 25))
 
 
-def _seconds(stream: VideoStream, item: av.Packet | av.VideoFrame, previous: float | None) -> float:
-    # AVI stores no presentation times, and raw streams store no times at all.
-    stamp = item.dts if stream.container.format.name == "avi" else item.pts
-    if stamp is None:
-        return 0.0 if previous is None else previous + _frame_seconds(stream)
-    return stamp * _tick(stream)
+class _Clock:
+    """One stream's times. PyAV makes new objects at each look at a stream, so it is asked once."""
 
+    def __init__(self, stream: VideoStream) -> None:
+        self._tick, self._frame = _tick(stream), _frame_seconds(stream)
+        self._avi = stream.container.format.name == "avi"
 
-def _held(stream: VideoStream, last: av.Packet | av.VideoFrame) -> float:
-    """How long the last frame stays on screen."""
-    if last.duration and stream.container.format.name != "avi":
-        return last.duration * _tick(stream)
-    return _frame_seconds(stream)
+    def start(self, item: av.Packet | av.VideoFrame, previous: float | None) -> float:
+        # AVI stores no presentation times, and raw streams store no times at all.
+        stamp = item.dts if self._avi else item.pts
+        if stamp is None:
+            return 0.0 if previous is None else previous + self._frame
+        return stamp * self._tick
+
+    def held(self, last: av.Packet | av.VideoFrame) -> float:
+        """How long the last frame stays on screen."""
+        return last.duration * self._tick if last.duration and not self._avi else self._frame
 
 
 class Timeline(NamedTuple):
@@ -128,12 +133,13 @@ def scan(path: Path) -> Timeline:
     starts: list[float] = []
     hidden, end = 0, -np.inf
     with open_stream(path) as stream:
+        clock = _Clock(stream)
         for packet in _packets(path, stream):
             if packet.is_discard:
                 hidden += 1
             elif packet.size:
-                starts.append(_seconds(stream, packet, starts[-1] if starts else None))
-                end = max(end, starts[-1] + _held(stream, packet))
+                starts.append(clock.start(packet, starts[-1] if starts else None))
+                end = max(end, starts[-1] + clock.held(packet))
     if not starts:
         raise UnreadableVideo(path, "it has no frames")
     return Timeline(np.array([*sorted(starts), end]) - min(starts), hidden)
@@ -141,17 +147,17 @@ def scan(path: Path) -> Timeline:
 
 def _frames(path: Path, stream: VideoStream) -> Iterator[TimedFrame]:
     """From the current position on, in the file's own clock. A frame ends where the next one starts."""
-    last, start = None, None
+    clock, last, start = _Clock(stream), None, None
     for packet in _packets(path, stream):
         for frame in packet.decode():
             assert isinstance(frame, av.VideoFrame)
-            now = _seconds(stream, frame, start)
+            now = clock.start(frame, start)
             if last is not None and start is not None:
                 now = max(now, start)
                 yield TimedFrame(last, start, now)
             last, start = frame, now
     if last is not None and start is not None:
-        yield TimedFrame(last, start, start + _held(stream, last))
+        yield TimedFrame(last, start, start + clock.held(last))
 
 
 def timed_frames(path: Path, stream: VideoStream, *, start_seconds: float = 0.0) -> Iterator[TimedFrame]:

@@ -7,7 +7,7 @@ import pytest
 
 from slr_bench import InputError, read_video
 from slr_bench.sampling import frames_shown, length_at
-from slr_bench.video.pictures import Framing
+from slr_bench.video.pictures import Framing, fit_plane
 from slr_bench.video.probing import Unreadable, probe_videos
 from slr_bench.video.reading import read_pictures
 from slr_bench.video.streams import scan
@@ -166,3 +166,12 @@ def test_fitted_frames_match_ffmpeg(real_data, mode):
         *"-f rawvideo -pix_fmt rgb24 -".split(),
     )
     assert np.abs(ours - np.frombuffer(raw, np.uint8).reshape(ours.shape).astype(int)).mean() < 1
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_halving_one_way_gives_the_rounded_mean_of_each_pair(channels):
+    plane = np.random.default_rng(0).integers(0, 256, (30, 91, *channels), np.uint8)
+    means = (plane[:, 0:90:2].astype(int) + plane[:, 1:90:2] + 1) // 2
+    assert np.array_equal(fit_plane(plane, keep=(1, 1), size=(45, 30)), means)
+    turned = np.ascontiguousarray(plane.swapaxes(0, 1))
+    assert np.array_equal(fit_plane(turned, keep=(1, 1), size=(30, 45)), means.swapaxes(0, 1))
