@@ -109,13 +109,27 @@ class _Draw:
             transform.set_random_state(self._rng, coin)
             picture = transform(image=picture)["image"]
             if parameters := transform.get_applied_params():
-                self._drawn.append(partial(transform.apply, **parameters))
+                self._drawn.append(_repeated(transform, parameters))
         if picture.shape != shape or picture.dtype != np.uint8:
             raise InputError(
                 "recipe.augment changed the frames' size or type. Remove the transform that resizes, "
                 "crops or normalises: transform.size and the model do that."
             )
         return picture
+
+
+def _repeated(transform: Any, parameters: dict[str, Any]) -> Callable[[Pixels], Pixels]:
+    if type(transform).__name__ != "SaltAndPepper":
+        return partial(transform.apply, **parameters)
+    # Its own way goes through every pixel twice, which takes three times as long as decoding the frame.
+    salt, pepper = np.nonzero(parameters["salt_mask"]), np.nonzero(parameters["pepper_mask"])
+
+    def sprinkle(picture: Pixels) -> Pixels:
+        picture = picture.copy()
+        picture[pepper], picture[salt] = 0, 255
+        return picture
+
+    return sprinkle
 
 
 def _build(steps: list[dict[str, Any]]) -> list[Any]:

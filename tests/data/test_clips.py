@@ -89,8 +89,10 @@ def test_all_frames_of_a_clip_get_one_draw(tmp_path, recipe):
 @pytest.mark.parametrize("recipe", ["strong", "slovo_paper"])
 def test_frame_by_frame_augmentation_equals_albumentations_on_the_whole_clip(recipe):
     clip = np.random.default_rng(0).integers(0, 255, (3, 40, 40, 3), np.uint8)[:, 4:36, 4:36]
-    steps = [{**step, "p": 0.6} for step in compose([f"recipe={recipe}"])[0].config["recipe"]["augment"]]
-    transforms = augmentation._build([{"name": "HorizontalFlip"}, {"name": "Sharpen"}, *steps])
+    steps = compose([f"recipe={recipe}", "model=i3d_r50"])[0].config["recipe"]["augment"]
+    others = [{"name": name} for name in ("SaltAndPepper", "HorizontalFlip", "Sharpen")]
+    transforms = augmentation._build([*others, *({**step, "p": 0.6} for step in steps)])
+    clip.flags.writeable = False  # uncached frames are used again
     for seed in range(10):
         ours = np.stack(list(map(augmentation._Draw(transforms, np.random.default_rng(seed)), clip)))
         oracle, rng = albumentations.Compose(transforms), np.random.default_rng(seed)
