@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from slr_bench import cli
-from slr_bench.video.cache import Frames, FrameStore
+from slr_bench.video.cache import FrameStore
+from slr_bench.video.packing import Frames
 from slr_bench.video.probing import probe_videos
 
 CLIPS = 40
@@ -30,7 +31,7 @@ def open_with_decord(store, sample):
         else {"width": side * width // height, "height": side}
     )
     video = decord.VideoReader(str(sample.path), num_threads=1, **size)
-    return Frames(np.arange(len(video) + 1) / video.get_avg_fps(), lambda index: video[index].asnumpy())
+    return Frames(np.arange(len(video) + 1) / video.get_avg_fps(), lambda index, rows: video[index].asnumpy())
 
 
 if os.environ.get("CONTENDER") == "decord":  # each job's process imports this file again

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +23,8 @@ from slr_bench.sampling import (
     length_at,
 )
 from slr_bench.storage import cache_dir
-from slr_bench.video.cache import Frames, FrameStore
+from slr_bench.video.cache import FrameStore
+from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Framing, FramingMode, Pixels
 from slr_bench.video.reading import Reader
 
@@ -100,15 +101,15 @@ class Preprocessing(Section):
         the top left to (1, 1).
         """
         shown = frames_shown(frames.times, choose(length_at(frames.times[-1], self.fps)), self.fps)
-        size = self.transform.size
+        size, side = self.transform.size, self.store.framing.side
+        top, left = (round(at * (side - size)) for at in corner)
         clips = np.empty((*shown.shape, size, size, 3), np.uint8)
-        places, cutter = defaultdict(list), cache(partial(self._cutter, corner=corner))
+        places = defaultdict(list)
         for place, index in zip(clips.reshape(-1, size, size, 3), shown.ravel().tolist(), strict=True):
             places[index].append(place)
         # Each frame goes through every step while it is still in the processor's cache.
         for index in sorted(places):
-            pixels = frames.read(index)
-            picture = cutter(pixels.shape)(pixels)
+            picture = _cut(frames.read(index, top + size), side, size, (top, left))
             picture = retouch(picture) if retouch else picture
             for place in places[index]:
                 place[:] = picture
@@ -117,19 +118,17 @@ class Preprocessing(Section):
                 _fade_still_parts(clip, self.transform.fade)
         return clips
 
-    def _cutter(self, shape: tuple[int, ...], corner: tuple[float, float]) -> Callable[[Pixels], Pixels]:
-        size, side = self.transform.size, self.store.framing.side
-        (rows, top), (columns, left) = (_overlap(shape[axis], side, size, corner[axis]) for axis in (0, 1))
 
-        def cut(pixels: Pixels) -> Pixels:
-            part = pixels[rows, columns]
-            if part.shape[:2] == (size, size):
-                return part
-            picture = np.full((size, size, 3), PADDING_GREY, np.uint8)
-            picture[top, left] = part
-            return picture
-
-        return cut
+def _cut(pixels: Pixels, side: int, size: int, origin: tuple[int, int]) -> Pixels:
+    """The square of `size` at `origin`, from a picture that is centred on a grey square of `side`."""
+    rows, top = _overlap(pixels.shape[0], side, size, origin[0])
+    columns, left = _overlap(pixels.shape[1], side, size, origin[1])
+    part = pixels[rows, columns]
+    if part.shape[:2] == (size, size):
+        return part
+    picture = np.full((size, size, 3), PADDING_GREY, np.uint8)
+    picture[top, left] = part
+    return picture
 
 
 def _fade_still_parts(clip: Pixels, share: float) -> None:
@@ -138,9 +137,9 @@ def _fade_still_parts(clip: Pixels, share: float) -> None:
     np.clip(clip + shift, 0, 255, out=clip, casting="unsafe")
 
 
-def _overlap(extent: int, side: int, size: int, at: float) -> tuple[slice, slice]:
+def _overlap(extent: int, side: int, size: int, start: int) -> tuple[slice, slice]:
     """Along one axis: the part of a picture, centred in `side`, that a cut of `size` holds, and where."""
-    offset = round(at * (side - size)) - (side - extent) // 2
+    offset = start - (side - extent) // 2
     first = max(offset, 0)
     stop = max(first, min(offset + size, extent))
     return slice(first, stop), slice(first - offset, stop - offset)

@@ -11,7 +11,7 @@ from slr_bench.errors import InputError
 from slr_bench.inference.windows import Window
 from slr_bench.pose.extraction import MIN_STEP_SECONDS, Extractor
 from slr_bench.pose.keypoints import Keypoints, Points
-from slr_bench.video.cache import Frames
+from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Pixels, fit_plane
 from slr_bench.video.reading import Picture, read_pictures
 
@@ -37,7 +37,7 @@ class PixelFeed:
         return self._store.keep(pixels)
 
     def inputs(self, window: Window) -> np.ndarray | None:
-        frames = Frames(window.times - window.times[0], lambda index: window.frames[index]())
+        frames = Frames(window.times - window.times[0], lambda index, rows=None: window.frames[index]())
         return self._preprocessing.inputs(frames)
 
     def close(self) -> None:

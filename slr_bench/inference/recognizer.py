@@ -14,7 +14,7 @@ from slr_bench.inference.networks import Loaded, load_network
 from slr_bench.inference.spotting import Gloss
 from slr_bench.inference.streaming import Stream, StreamSettings
 from slr_bench.pose.keypoints import Keypoints, with_person
-from slr_bench.video.cache import Frames
+from slr_bench.video.packing import Frames
 
 if TYPE_CHECKING:
     import torch

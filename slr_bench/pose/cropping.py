@@ -10,7 +10,8 @@ from slr_bench.console import console
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import LEFT_HAND, NOSE, RIGHT_HAND, SHOULDERS, Keypoints
 from slr_bench.pose.store import KeypointStore
-from slr_bench.video.cache import NO_VIDEO, Frames, FrameStore, has_video
+from slr_bench.video.cache import NO_VIDEO, FrameStore, has_video
+from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Framing, Square
 
 # In shoulder widths, from the nose: every square holds the head, the upper arms and the chest.

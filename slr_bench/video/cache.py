@@ -1,8 +1,4 @@
-"""The frame cache: each clip decoded once, fitted to a small square and kept as one file of JPEG frames.
-
-A file holds its frames, then each frame's start time and the end time (float64), each frame's offset and the
-end offset (int64), and last the frame count (int64).
-"""
+"""The frame cache: each clip decoded once, fitted to a small square and kept as one file of JPEG frames."""
 
 import io
 import mmap
@@ -10,15 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import simplejpeg
-from numpy.typing import NDArray
 
 from slr_bench.manifest import Sample
 from slr_bench.storage import replacing, value_digest
 from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.packing import Damaged, Frames, compress, decompress, pack, unpack
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.probing import KEYPOINT_SUFFIXES, decoding_allowance
 from slr_bench.video.reading import Picture, Reader, read_pictures
@@ -26,14 +20,7 @@ from slr_bench.video.streams import UnreadableVideo
 
 MAX_CLIP_FRAMES = 36_000  # ten minutes at 60 fps
 NO_VIDEO = "it has no video, which this model needs; keypoints alone serve only a pose model"
-_VERSION = 1  # raise it when a change to decoding or fitting alters any pixel
-
-Times = NDArray[np.float64]
-
-
-class Frames(NamedTuple):
-    times: Times  # each frame's start and then the clip's end, in seconds from 0
-    read: Callable[[int], Pixels]
+_VERSION = 2  # raise it when the files' layout or any pixel changes
 
 
 @dataclass(frozen=True)
@@ -78,7 +65,7 @@ class FrameStore:
         path.parent.mkdir(parents=True, exist_ok=True)
         span = sample.path, sample.start_seconds, sample.end_seconds
         with replacing(path) as temporary, temporary.open("wb") as file:
-            _pack(
+            pack(
                 clip_pictures(*span, reader=self.reader, framing=self.framing_for(sample)), file, self.quality
             )
 
@@ -88,11 +75,25 @@ class FrameStore:
                 sample.path, sample.start_seconds, sample.end_seconds, self.framing_for(sample)
             )
         path = self._path(sample)
-        try:
-            return _unpack(_mapped(path))
-        except (FileNotFoundError, ValueError):  # cleared meanwhile, or emptied by a power cut
+
+        def rebuilt() -> Frames:
             self._store(sample)
-            return _unpack(_mapped(path))
+            return _mapped(path)
+
+        try:
+            frames = _mapped(path)
+        except (FileNotFoundError, ValueError, Damaged):  # an empty file cannot be mapped
+            frames = rebuilt()
+
+        def read(index: int, rows: int | None = None) -> Pixels:
+            nonlocal frames
+            try:
+                return frames.read(index, rows)
+            except Damaged:
+                frames = rebuilt()
+                return frames.read(index, rows)
+
+        return Frames(frames.times, read)
 
     def open_once(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Frames:
         """The frames that `open` would give, compressed alike, with nothing kept on the disk."""
@@ -102,16 +103,16 @@ class FrameStore:
         pictures = clip_pictures(path, start, end, reader=self.reader, framing=framing)
         if self.root is None:
             pixels, starts, ends = zip(*pictures, strict=True)
-            return Frames(np.array([*starts, ends[-1]]) - starts[0], pixels.__getitem__)
+            return Frames(np.array([*starts, ends[-1]]) - starts[0], lambda index, rows=None: pixels[index])
         packed = io.BytesIO()
-        _pack(pictures, packed, self.quality)
-        return _unpack(packed.getbuffer())
+        pack(pictures, packed, self.quality)
+        return unpack(packed.getbuffer())
 
     def keep(self, pixels: Pixels) -> Callable[[], Pixels]:
         """One fitted frame, held as the cache would hold it."""
         if self.root is None:
             return lambda: pixels
-        return partial(simplejpeg.decode_jpeg, _compressed(pixels, self.quality))
+        return partial(decompress, compress(pixels, self.quality))
 
 
 def clip_pictures(
@@ -128,31 +129,6 @@ def has_video(sample: Sample) -> bool:
     return sample.path.is_file() and sample.path.suffix.lower() not in KEYPOINT_SUFFIXES
 
 
-def _compressed(pixels: Pixels, quality: int) -> bytes:
-    # Full-resolution colour: at this size, halving it blurs the fingers' edges.
-    return simplejpeg.encode_jpeg(pixels, quality, colorsubsampling="444")
-
-
-def _pack(pictures: Iterator[Picture], file: BinaryIO, quality: int) -> None:
-    starts, offsets = [], [0]
-    for picture in pictures:
-        file.write(_compressed(picture.pixels, quality))
-        starts.append(picture.start)
-        offsets.append(file.tell())
-    file.write((np.array([*starts, picture.end]) - starts[0]).tobytes())
-    file.write(np.array([*offsets, len(starts)], np.int64).tobytes())
-
-
-def _mapped(path: Path) -> memoryview:
+def _mapped(path: Path) -> Frames:
     with path.open("rb") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-
-
-def _unpack(data: memoryview) -> Frames:
-    count = int(np.frombuffer(data[-8:], np.int64)[0])
-    index = data[-8 - 16 * (count + 1) : -8]
-    times = np.frombuffer(index, np.float64, count + 1)
-    offsets = np.frombuffer(index, np.int64, count + 1, times.nbytes).tolist()
-    if count < 1 or offsets[-1] + len(index) + 8 != len(data):
-        raise ValueError("the cache file is not whole")
-    return Frames(times, lambda frame: simplejpeg.decode_jpeg(data[offsets[frame] : offsets[frame + 1]]))
+        return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))

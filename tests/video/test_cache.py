@@ -1,3 +1,4 @@
+import io
 import os
 import shutil
 import subprocess
@@ -8,12 +9,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from slr_bench import load_manifest
 from slr_bench.manifest import Sample
 from slr_bench.storage import file_digest
 from slr_bench.video.cache import FrameStore
 from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.packing import compress, decompress
 from slr_bench.video.pictures import Framing
 
 
@@ -82,6 +85,30 @@ def test_a_damaged_cache_file_is_rebuilt(store, awkward, kept):
     (path,) = store.folder.glob("*/*.frames")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     assert np.array_equal(frames_of(store, sample), whole)
+
+
+def test_a_flipped_bit_anywhere_in_a_cache_file_is_noticed_and_mended(store, awkward):
+    sample = sample_of(awkward / "plain.mp4", end_seconds=0.1)
+    whole, times = frames_of(store, sample), store.open(sample).times.copy()
+    (path,) = store.folder.glob("*/*.frames")
+    sound, rng = path.read_bytes(), np.random.default_rng(0)
+    for place in [*rng.integers(len(sound), size=40), *range(-104, 0, 4)]:  # the index is at the end
+        damaged = bytearray(sound)
+        damaged[place] ^= 1 << int(rng.integers(8))
+        path.write_bytes(damaged)
+        assert np.array_equal(store.open(sample).times, times)
+        assert np.array_equal(frames_of(store, sample), whole)
+        assert path.read_bytes() == sound
+
+
+@pytest.mark.parametrize("quality", [1, 13, 93, 100])
+def test_decoding_only_the_top_rows_equals_pillow_on_the_whole_frame(quality):
+    jpeg = compress(np.random.default_rng(quality).integers(0, 256, (37, 21, 3), np.uint8), quality)
+    whole = np.asarray(Image.open(io.BytesIO(jpeg)))
+    for rows in range(1, 45):
+        part = decompress(jpeg, rows)
+        assert part.shape == whole.shape
+        assert np.array_equal(part[:rows], whole[:rows])
 
 
 def test_two_builders_after_a_killed_one_leave_a_whole_cache(small_table, tmp_path, monkeypatch):
