@@ -1,13 +1,15 @@
 """Time loading a training clip, and building the frame cache, beside the usual ways. One core throughout.
 
-Every contender gives the same thing: a uint8 tensor of 32 x 2 frames, framed on 300 pixels, cut to 224 at
-random, with the paper recipe's flip and sharpening. `floats` also normalises it, as most loaders do.
+Every contender gives a tensor of 32 x 2 frames, framed on 300 pixels, cut to 224 at random, with the paper
+recipe's augmentations. The contenders take turns on each video, so that a drift in speed reaches them all.
 """
 
 import os
 import statistics
 import tempfile
 import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
@@ -19,6 +21,10 @@ import numpy as np
 import torch
 
 import slr_bench
+from slr_bench.cli.composing import compose
+from slr_bench.data.augmentation import Augmentation, AugmentationSettings
+from slr_bench.data.loading import Clips
+from slr_bench.video.probing import probe_videos
 
 import decord  # isort: skip  (it must come after torch)
 
@@ -30,28 +36,41 @@ VIDEOS = {
 SLOVO_FRAMES = 1_050_000  # the sum of the `length` column of its annotations, rounded up
 SAMPLER = slr_bench.StridedSampler(frames=32, interval=2)
 RNG = np.random.default_rng(0)
-STEPS = [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224), A.HorizontalFlip(), A.Sharpen()]
-AUGMENT, NORMALISING = A.Compose(STEPS, seed=0), A.Compose([*STEPS, A.Normalize()], seed=0)
+RECIPES = {"transformers": "mvit_v2_s", "ResNets": "i3d_r50"}  # the paper augments them differently
+ROUNDS = 3
+DRAWS = 100  # of a cheap contender in a round: enough for the augmentations' coins to even out
+SAMPLINGS = {"420": cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420, "444": cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444}
 
 
-def cpu_seconds(work):
-    began = time.process_time()
-    work()
-    return time.process_time() - began
+def race(contenders, count):
+    """Milliseconds of CPU time for a call on one of `count` videos. A contender is (work, calls a video)."""
+    rounds = []
+    for _ in range(ROUNDS):
+        seconds = Counter()
+        for video in range(count):
+            for name, (work, calls) in contenders.items():
+                began = time.process_time()
+                for _ in range(calls):
+                    work(video)
+                seconds[name] += (time.process_time() - began) / calls
+        rounds.append(seconds)
+    return {name: 1e3 / count * statistics.median(one[name] for one in rounds) for name in contenders}
 
 
-def finish(frames, augment=AUGMENT):
+def finish(frames, augment):
     return torch.from_numpy(augment(images=frames)["images"]).permute(3, 0, 1, 2)
 
 
-def with_decord(path, size):
-    video = decord.VideoReader(str(path), width=size[0], height=size[1], num_threads=1)
+def with_decord(augment, videos, number):
+    path, width, height = videos[number]
+    video = decord.VideoReader(str(path), width=width, height=height, num_threads=1)
     frames = video.get_batch(SAMPLER(len(video), RNG)[0]).asnumpy()
-    left = max(0, (size[0] - 300) // 2)
-    return finish(frames[:, :, left : left + 300])
+    left = max(0, (width - 300) // 2)
+    return finish(frames[:, :, left : left + 300], augment)
 
 
-def with_jpegs(augment, files):
+def with_jpegs(augment, videos, number):
+    files = videos[number]
     frames = [cv2.imread(files[i], cv2.IMREAD_COLOR_RGB) for i in SAMPLER(len(files), RNG)[0]]
     return finish(np.stack(frames), augment)
 
@@ -70,7 +89,53 @@ def all_frames(store, sample):
     return np.stack([frame(index) for index in range(len(times) - 1)])
 
 
+def write_jpegs(frames, prefix, quality, sampling):
+    names = [f"{prefix}_{index}.jpg" for index in range(len(frames))]
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
+    for name, frame in zip(names, frames, strict=True):
+        cv2.imwrite(name, frame[..., ::-1], options)
+    return names
+
+
+def time_loading(clips, model, reduced, jpegs):
+    recipe = compose(["recipe=slovo_paper", f"model={model}"])[0].config["recipe"]
+    settings = AugmentationSettings(flip=recipe["flip"], time=recipe["time"], augment=recipe["augment"])
+    ours = Clips(clips.manifest, "train", clips.preprocessing, Augmentation(clips.preprocessing, settings, 0))
+    steps = [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224), A.HorizontalFlip()]
+    steps += [
+        getattr(A, step["name"])(**{k: step[k] for k in step.keys() - {"name"}}) for step in settings.augment
+    ]
+    plain, normalising = A.Compose(steps, seed=0), A.Compose([*steps, A.Normalize()], seed=0)
+    many = DRAWS // len(ours)
+    contenders = {
+        "decord": (partial(with_decord, plain, reduced), max(1, many // 20)),
+        "JPEG files": (partial(with_jpegs, normalising, jpegs["420"]), many),
+        "Not normalised": (partial(with_jpegs, plain, jpegs["420"]), many),
+        "Full colour": (partial(with_jpegs, normalising, jpegs["444"]), many),
+        "slr-bench": (ours.__getitem__, many),
+    }
+    ms = race(contenders, len(ours))
+    own = ms.pop("slr-bench")
+    return {name: f"{t:.1f} ms ({t / own:.1f}x)" for name, t in ms.items()} | {"slr-bench": f"{own:.1f} ms"}
+
+
+def time_building(store, samples):
+    def build(number):
+        store._path(samples[number]).unlink()
+        store.open(samples[number])
+
+    contenders = {
+        "Decode": lambda number: decode(samples[number].path, rgb=False),
+        "Decode to RGB": lambda number: decode(samples[number].path, rgb=True),
+        "Build": build,
+    }
+    ms = race({name: (work, 1) for name, work in contenders.items()}, len(samples))
+    build = ms.pop("Build")
+    return {name: f"{t:.0f} ms ({build / t:.2f}x)" for name, t in ms.items()} | {"Build": f"{build:.0f} ms"}
+
+
 def measure(paths, framing, fps, scratch):
+    """Rows of the loading table, the row of the building table, and a cached frame's bytes."""
     table = scratch / "clips.csv"
     rows = [f"{path},a,train" for path in paths] + [f"{paths[0]},a,test"]  # or some would be drawn for test
     table.write_text("\n".join(["path,label,split", *rows]))
@@ -79,78 +144,51 @@ def measure(paths, framing, fps, scratch):
     store = clips.preprocessing.store
     uncached = slr_bench.load_dataset("csv", table, cache=False, **options).preprocessing.store
 
-    jpegs, sizes, psnr = [], [], []
+    jpegs, reduced, psnr = {name: [] for name in SAMPLINGS}, [], []
     for number, sample in enumerate(clips.samples):
         frames = all_frames(uncached, sample)
         psnr.append(cv2.PSNR(frames, all_frames(store, sample)))
-        jpegs.append([str(scratch / f"{number}_{index}.jpg") for index in range(len(frames))])
-        for name, frame in zip(jpegs[-1], frames, strict=True):
-            cv2.imwrite(name, frame[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, store.quality])
+        for name, sampling in SAMPLINGS.items():
+            jpegs[name].append(write_jpegs(frames, scratch / f"{name}_{number}", store.quality, sampling))
         height, width = decord.VideoReader(str(sample.path))[0].shape[:2]
         share, width, height = store.framing.fit(width, height)
-        sizes.append((round(width / share), height))
+        reduced.append((sample.path, round(width / share), height))
 
-    def rebuild():
-        for path in store.folder.glob("*/*.frames"):
-            path.unlink()
-        for sample in clips.samples:
-            store.open(sample)
+    size = sum(path.stat().st_size for path in store.folder.glob("*/*.frames")) / sum(map(len, jpegs["420"]))
+    loading = [
+        {"Recipe for": name} | time_loading(clips, model, reduced, jpegs) for name, model in RECIPES.items()
+    ]
+    fidelity = {"PSNR": f"{statistics.fmean(psnr):.1f} dB", "kB a frame": f"{size / 1e3:.1f}"}
+    return loading, time_building(store, clips.samples) | fidelity, size
 
-    count = len(clips)
-    cheap = range(100 // count)  # enough draws for the coin of sharpening to even out
-    draws = count * len(cheap)
-    contenders = {
-        "decord": (
-            lambda: [with_decord(s.path, n) for s, n in zip(clips.samples, sizes, strict=True)],
-            count,
-        ),
-        "jpegs": (lambda: [with_jpegs(AUGMENT, files).shape for _ in cheap for files in jpegs], draws),
-        "floats": (lambda: [with_jpegs(NORMALISING, files).shape for _ in cheap for files in jpegs], draws),
-        "ours": (lambda: [clips[i]["label"] for _ in cheap for i in range(count)], draws),
-        "decode": (lambda: [decode(s.path, rgb=False) for s in clips.samples], count),
-        "rgb": (lambda: [decode(s.path, rgb=True) for s in clips.samples], count),
-        "build": (rebuild, count),
-    }
-    rounds = [{name: 1e3 * cpu_seconds(work) / n for name, (work, n) in contenders.items()} for _ in range(3)]
-    ms = {name: statistics.median(times[name] for times in rounds) for name in contenders}
-    frame_bytes = sum(path.stat().st_size for path in store.folder.glob("*/*.frames")) / sum(map(len, jpegs))
-    return ms, statistics.fmean(psnr), frame_bytes
+
+def print_table(rows):
+    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print(f"| {' | '.join(cells)} |")
+    print()
 
 
 def main():
     if not os.environ.get("SLR_BENCH_REAL_DATA"):
         print("Loading is not timed: SLR_BENCH_REAL_DATA is not set.")
         return
-    from slr_bench.video.probing import probe_videos
-
     cv2.setNumThreads(0)
     torch.set_num_threads(1)
-    loading = [
-        "| Videos | decord | JPEG files, normalised | JPEG files, uint8 | slr-bench |",
-        "|---" * 5 + "|",
-    ]
-    building = [
-        "| Videos | Decode | Decode to RGB | Build | vs decode | PSNR | kB a frame |",
-        "|---" * 7 + "|",
-    ]
+    loading, building = [], []
     for name, (pattern, framing, fps) in VIDEOS.items():
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["SLR_BENCH_CACHE"] = scratch
             found = probe_videos(sorted(Path(os.environ["SLR_BENCH_REAL_DATA"]).absolute().glob(pattern)))
             paths = [path for path, info in found.items() if info.height >= 1080]
-            ms, psnr, size = measure(paths, framing, fps, Path(scratch))
-        title, ours = f"{name} ({len(paths)})", ms["ours"]
-        peers = " | ".join(
-            f"{ms[peer]:.1f} ms ({ms[peer] / ours:.1f}x)" for peer in ("decord", "floats", "jpegs")
-        )
-        loading.append(f"| {title} | {peers} | {ours:.1f} ms |")
-        building.append(
-            f"| {title} | {ms['decode']:.0f} ms | {ms['rgb']:.0f} ms | {ms['build']:.0f} ms "
-            f"| {ms['build'] / ms['decode']:.2f}x | {psnr:.1f} dB | {size / 1e3:.1f} |"
-        )
+            rows, row, size = measure(paths, framing, fps, Path(scratch))
+        title = {"Videos": f"{name} ({len(paths)})"}
+        loading += [title | one for one in rows]
+        building.append(title | row)
         if name.startswith("Slovo"):
             projection = f"Slovo's cache, projected: {size * SLOVO_FRAMES / 1e9:.0f} GB"
-    print(*loading, "", *building, "", projection, sep="\n")
+    print_table(sorted(loading, key=lambda row: list(RECIPES).index(row["Recipe for"])))
+    print_table(building)
+    print(projection)
 
 
 if __name__ == "__main__":
