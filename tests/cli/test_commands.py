@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -80,8 +81,13 @@ def test_a_released_runs_settings_keep_their_digest():
     assert Settings(**compose(overrides)[0].config).identity(manifest, "none") == released.config
 
 
+@cache
+def sweep_of(*overrides):
+    return [Settings(**job.config) for job in compose(overrides)]
+
+
 def test_slovo_grid_is_the_papers_36_runs():
-    jobs = [Settings(**job.config) for job in compose(["experiment=slovo_grid"])]
+    jobs = sweep_of("experiment=slovo_grid")
     assert sorted((job.model.name, job.sampler.frames, job.sampler.interval) for job in jobs) == list(
         product(["i3d_r50_nonlocal", "mvit_v2_s", "swin3d_l"], [16, 32, 48], [1, 2, 3, 4])
     )
@@ -139,7 +145,7 @@ def test_every_ready_sweep_composes_and_trains_one_job(experiment, roots, tiny, 
         )
         (weights,) = tmp_path.glob("first/slovo-*")
     chosen = [f"experiment={experiment}", f"model.weights={weights}"]
-    jobs = [Settings(**job.config) for job in compose(chosen)]
+    jobs = sweep_of(*(chosen[:1] if weights == "none" else chosen))
     assert len({job.model_dump_json() for job in jobs}) == len(jobs) > 1
     name = jobs[0].dataset.name
     root = [] if name == "synthetic" else [f"dataset.root={roots / name}"]
