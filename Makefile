@@ -22,7 +22,7 @@ bench: install
 	$(BIN)/python benchmarks/curation.py
 	$(BIN)/python benchmarks/baseline.py
 	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/models.py --device cpu --out benchmarks/results/models_cpu.json
 
 leaderboards: install
 	for study in experiments/*/; do \
