@@ -22,7 +22,7 @@ from slr_bench.inference.camera import watch
 from slr_bench.inference.captions import write_captioned, write_elan, write_srt
 from slr_bench.inference.explain import can_explain, write_explanation
 from slr_bench.inference.feeds import why_not_streamed
-from slr_bench.inference.guessing import Guess, takes_keypoints
+from slr_bench.inference.guessing import Guess
 from slr_bench.inference.recognizer import Recognizer
 from slr_bench.inference.speech import Speaker
 from slr_bench.inference.spotting import Gloss
@@ -67,7 +67,7 @@ def answer_all(options: Namespace) -> int:
         if options.camera is not None:
             _camera(options, printer, recognizer, settings)
             return 0
-        paths = _all_clips(options, keypoints=takes_keypoints(recognizer.loaded) and not options.stream)
+        paths = _all_clips(options, keypoints=recognizer.loaded.card.takes_keypoints and not options.stream)
         if options.stream:
             answer = _streams(options, printer, recognizer)
         else:

@@ -35,9 +35,6 @@ def _build(arguments: Sequence[str]) -> bool:
     from slr_bench.training.settings import Settings
 
     jobs = [validated(Settings, job.config) for job in compose(arguments)]
-    for job in {
-        (job.dataset, job.reads, job.transform, job.cache, job.reader, str(job.model.options)): job
-        for job in jobs
-    }.values():
+    for job in {job.cache_key: job for job in jobs}.values():
         announce_absent(job.fill_cache(job.dataset.load()))
     return bool(jobs)

@@ -58,9 +58,8 @@ def _exported(folder: Path, job: Composed) -> _Evaluation:
     settings, source = reused(export.run, folder, job), export.run.name
     network, card, _ = load_network(folder, device=settings.trainer.device)
     manifest = unseen_data(settings, card.classes, folder)
-    config = settings.identity(manifest, source) | {"evaluated": source, "onnx": export.precision}
-    if keypoints := settings.keypoints_digest(manifest):
-        config["keypoints"] = keypoints
+    config = settings.identity(manifest, source, settings.keypoints_digest(manifest))
+    config |= {"evaluated": source, "onnx": export.precision}
     weights = Weights(name=source, sha256=export.files[ONNX_FILE], mean=card.mean, std=card.std)
     return _Evaluation(settings, config, network, card, weights, manifest, manifest)
 

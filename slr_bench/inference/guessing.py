@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import mirrored
 from slr_bench.inference.networks import Loaded
 from slr_bench.results.calibration import Scores, calibrated, pool_views
@@ -16,13 +15,9 @@ class Guess(NamedTuple):
     score: float  # a probability, calibrated on the validation split if the run had one
 
 
-def takes_keypoints(loaded: Loaded) -> bool:
-    return isinstance(loaded.preprocessing, PosePreprocessing)
-
-
 def flipped(loaded: Loaded, inputs: np.ndarray) -> np.ndarray:
     """[views, 3, T, H, W] or [views, T, 50, 3], with left and right exchanged."""
-    return mirrored(inputs) if takes_keypoints(loaded) else np.ascontiguousarray(inputs[..., ::-1])
+    return mirrored(inputs) if loaded.card.takes_keypoints else np.ascontiguousarray(inputs[..., ::-1])
 
 
 def probabilities(loaded: Loaded, inputs: np.ndarray) -> Scores:

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from slr_bench.models.layers import valid_steps
+
 END = 1  # the token that ends a sentence, and stands before its first word
 _WIDTH = 256
 
@@ -33,9 +35,8 @@ class TextDecoder(nn.Module):
         """From features [B, S, D] of which each clip has `lengths` [B]."""
         packed = pack_padded_sequence(self.dropout(features), lengths, batch_first=True, enforce_sorted=False)
         steps, ends = self.reader(packed)
-        valid = torch.arange(features.shape[1]) < lengths[:, None]
         state = ends.transpose(0, 1).flatten(1)[None]
-        return Memory(pad_packed_sequence(steps, batch_first=True)[0], valid.to(features.device), state)
+        return Memory(pad_packed_sequence(steps, batch_first=True)[0], valid_steps(features, lengths), state)
 
     def start(self, memory: Memory) -> Tensor:
         return torch.full((len(memory.steps), 1), END, device=memory.steps.device)

@@ -74,6 +74,11 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return pointwise(x.reshape(-1, x.shape[-1]), weight, bias).view(*x.shape[:-1], -1)
 
 
+def valid_steps(padded: Tensor, lengths: Tensor) -> Tensor:
+    """[B, S]: which steps of [B, S, ...] are no padding, from lengths [B] on the CPU."""
+    return (torch.arange(padded.shape[1]) < lengths[:, None]).to(padded.device)
+
+
 class Linear(nn.Linear):
     """A transformer's linear layer."""
 

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from slr_bench.models.decoder import TextDecoder
+from slr_bench.models.layers import valid_steps
 from slr_bench.models.model import Model
 from slr_bench.models.pose import PoseConv, PoseEncoder
 
@@ -27,8 +28,7 @@ class SentenceModel(Model):
         if isinstance(self.encoder, PoseEncoder):
             lengths = torch.tensor([len(clip) for clip in clips])
             points = self.normalize(pad_sequence(list(clips), batch_first=True, padding_value=torch.nan))
-            valid = torch.arange(points.shape[1]) < lengths[:, None]
-            return self.encoder.steps(points, valid.to(points.device)), lengths
+            return self.encoder.steps(points, valid_steps(points, lengths)), lengths
         windows = [self._windows(clip) for clip in clips]
         counts, together = [len(some) for some in windows], torch.cat(windows)
         passes = [together] if self.training else together.split(_WINDOWS_IN_A_PASS)
@@ -60,8 +60,7 @@ def _gated(logits: Tensor, lengths: Tensor) -> Tensor:
     a time, so that a doubtful sign is not written as two.
     """
     unknown, gate, glosses = logits.split([1, 1, logits.shape[2] - 2], 2)
-    valid = (torch.arange(logits.shape[1]) < lengths[:, None]).to(logits.device)
-    votes = (((-gate.detach()).sigmoid() + 1e-3) * valid[..., None]).mT
+    votes = (((-gate.detach()).sigmoid() + 1e-3) * valid_steps(logits, lengths)[..., None]).mT
     pooled = F.avg_pool1d(glosses.mT * votes, 5, 1, 2) / F.avg_pool1d(votes, 5, 1, 2).clamp_min(1e-6)
     never = torch.full_like(unknown, -30)
     return torch.cat([never, F.logsigmoid(gate), F.logsigmoid(-gate) + pooled.mT.log_softmax(2)], 2)

@@ -15,10 +15,14 @@ def log_softmax(logits: ArrayLike) -> Scores:
     return values - np.log(np.exp(values).sum(-1, keepdims=True))
 
 
+def require_finite(scores: ArrayLike) -> None:
+    if not np.isfinite(scores).all():
+        raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
+
+
 def pool_views(logits: ArrayLike) -> Scores:
     """[..., views, classes] -> float32 [..., classes], the log of the views' mean probability."""
-    if not np.isfinite(logits).all():
-        raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
+    require_finite(logits)
     views = log_softmax(logits)
     return (np.logaddexp.reduce(views, axis=-2) - np.log(views.shape[-2])).astype(np.float32)
 

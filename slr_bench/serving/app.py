@@ -16,7 +16,6 @@ from slr_bench.data.validation import Section
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain
 from slr_bench.inference.feeds import BACKLOG_FRAMES, why_not_streamed
-from slr_bench.inference.guessing import takes_keypoints
 from slr_bench.inference.recognizer import Recognizer
 from slr_bench.inference.streaming import LiveFrame, StreamSettings
 from slr_bench.serving.answers import MAX_CLIP_SECONDS, Answers, Reply
@@ -77,8 +76,8 @@ def create_app(recognizer: Recognizer, *, name: str, max_upload_mb: int) -> Flas
             "page.html",
             name=name,
             card=loaded.card,
-            pose=takes_keypoints(loaded),
-            has_pictures=takes_keypoints(loaded) or can_explain(loaded),
+            pose=loaded.card.takes_keypoints,
+            has_pictures=loaded.card.takes_keypoints or can_explain(loaded),
             why_not_live=why_not_streamed(loaded.preprocessing),
             threshold=StreamSettings().threshold,
             max_upload_mb=max_upload_mb,

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from slr_bench.manifest import Sample
-from slr_bench.results.calibration import Scores
+from slr_bench.results.calibration import Scores, require_finite
 from slr_bench.results.sentences import word_error_rate
 from slr_bench.tasks.sentences import Vocabulary, Written, batches_by_length
 from slr_bench.tasks.task import Network
@@ -54,8 +54,7 @@ class Ctc:
         }
 
     def _decode(self, logits: Tensor, lengths: Tensor) -> list[str]:
-        if not logits.isfinite().all():
-            raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
+        require_finite(logits.abs().max().item())
         clips = [one[:length] for one, length in zip(logits.float(), lengths.tolist(), strict=True)]
         if self._beam == 1:
             found = [[token for token, _ in groupby(clip.argmax(1).tolist())] for clip in clips]

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from slr_bench.manifest import Sample
 from slr_bench.models.decoder import END, Memory, TextDecoder
 from slr_bench.models.sentences import TranslationModel
+from slr_bench.results.calibration import require_finite
 from slr_bench.results.sentences import bleu4
 from slr_bench.tasks.sentences import Vocabulary, Written, batches_by_length
 from slr_bench.tasks.task import Network
@@ -41,10 +42,9 @@ class Translation:
         self, network: TranslationModel, inputs: list[Tensor], samples: Sequence[Sample]
     ) -> list[Written]:
         memory, targets = network.head.read(*network.encode(inputs)), self.training_pair(inputs, samples)[1]
-        losses = _losses(network.head(memory, _previous(targets))[0], targets, 0)
-        if not losses.isfinite().all():
-            raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
-        return list(map(Written, self._write(network.head, memory), losses.tolist()))
+        losses = _losses(network.head(memory, _previous(targets))[0], targets, 0).tolist()
+        require_finite(losses)
+        return list(map(Written, self._write(network.head, memory), losses))
 
     def validate(self, answers: Sequence[Written], samples: Sequence[Sample]) -> dict[str, float]:
         return {

@@ -88,13 +88,7 @@ def plan_jobs(orders: Sequence[Order], *, decode: bool = True) -> list[Job]:
     jobs, prepared, told = {}, {}, set()
     for order in orders:
         settings = order.settings
-        manifest = load(settings.dataset)
-        key = (
-            settings.dataset,
-            settings.reads,
-            settings.preprocessing(manifest).store,
-            str(settings.model.options),
-        )
+        manifest, key = load(settings.dataset), settings.cache_key
         if key not in prepared:
             manifest = settings.fill_cache(manifest) if decode else manifest
             prepared[key] = manifest, settings.keypoints_digest(manifest)
@@ -114,9 +108,7 @@ def plan_jobs(orders: Sequence[Order], *, decode: bool = True) -> list[Job]:
 
 def _job(order: Order, manifest: Manifest, keypoints: str | None, source: Source) -> Job:
     settings, sampler = order.settings, order.settings.sampler
-    config = settings.identity(manifest, source.name)
-    if keypoints:
-        config["keypoints"] = keypoints
+    config = settings.identity(manifest, source.name, keypoints)
     if order.evaluate:
         config["evaluated"] = source.name
     # The weights count by their bytes, so that renaming their file makes no new run.

@@ -1,5 +1,6 @@
 """A run's settings, as `conf/` composes them, and which of them make it the run it is."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -186,6 +187,12 @@ class Settings(Section):
             keypoints=keypoints,
         )
 
+    @property
+    def cache_key(self) -> Hashable:
+        """Equal for runs that fill the same cache with the same clips."""
+        fitted = self.transform.size, self.transform.margin, self.transform.framing
+        return self.dataset, self.reads, fitted, self.cache, self.reader, str(self.model.options)
+
     def fill_cache(self, manifest: Manifest) -> Manifest:
         """Prepare what the model reads, and return the Manifest less the clips that fail."""
         if self.reads == "gloves":
@@ -200,11 +207,13 @@ class Settings(Section):
             return KeypointStore(self.dataset.keypoint_source).digest(manifest.samples)
         return None
 
-    def identity(self, manifest: Manifest, weights: str) -> dict[str, Any]:
+    def identity(self, manifest: Manifest, weights: str, keypoints: str | None = None) -> dict[str, Any]:
         """What affects the result, with defaults spelled out so that stating one makes no new run."""
         config = self.model_dump(mode="json")
         config["dataset"] |= {"protocol": manifest.protocol, "folds": manifest.folds, "fps": manifest.fps}
         config["model"]["weights"] = weights
+        if keypoints:
+            config["keypoints"] = keypoints
         if self.reads == "gloves":  # nothing in it is left to chance
             config["seed"] = 0
         if self.sampler.name == "uniform":
