@@ -22,7 +22,7 @@ import torch
 
 import slr_bench
 from slr_bench.cli.composing import compose
-from slr_bench.data.augmentation import Augmentation, AugmentationSettings
+from slr_bench.data.augmentation import Augmentation, AugmentationSettings, _build
 from slr_bench.data.loading import Clips
 from slr_bench.video.probing import probe_videos
 
@@ -101,10 +101,8 @@ def time_loading(clips, model, reduced, jpegs):
     recipe = compose(["recipe=slovo_paper", f"model={model}"])[0].config["recipe"]
     settings = AugmentationSettings(flip=recipe["flip"], time=recipe["time"], augment=recipe["augment"])
     ours = Clips(clips.manifest, "train", clips.preprocessing, Augmentation(clips.preprocessing, settings, 0))
-    steps = [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224), A.HorizontalFlip()]
-    steps += [
-        getattr(A, step["name"])(**{k: step[k] for k in step.keys() - {"name"}}) for step in settings.augment
-    ]
+    cut = [A.PadIfNeeded(300, 300, fill=114), A.RandomCrop(224, 224)]
+    steps = [*cut, A.HorizontalFlip(), *_build(settings.augment)]
     plain, normalising = A.Compose(steps, seed=0), A.Compose([*steps, A.Normalize()], seed=0)
     many = DRAWS // len(ours)
     contenders = {
