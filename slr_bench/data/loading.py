@@ -32,7 +32,7 @@ class Clips(Dataset[dict[str, Any]]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._reads.share_memory_()  # a deep copy is no longer shared
+        self._reads.share_memory_()  # a deep copy is not shared
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -31,7 +31,7 @@ class PixelInput(nn.Module):
         rows = torch.addcmul(self.offset.repeat(width), rows, self.gain.repeat(width))
         if self.stress_motion:
             # Fade what stands still to a tenth of what moves. Nothing is lost, and a small model trained
-            # from scratch no longer spends its few steps on learning to ignore the signer's looks.
+            # from scratch need not spend its few steps on learning to ignore the signer's looks.
             rows = 3 * (rows - 0.9 * rows.mean(1, keepdim=True))
         return rows.contiguous().unflatten(3, (width, 3)).permute(0, 4, 1, 2, 3)
 
