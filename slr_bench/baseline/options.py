@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from slr_bench.data.validation import Section
+from slr_bench.config.validation import Section
 
 Part = Literal["position", "movement", "handshape"]
 PARTS: tuple[Part, ...] = get_args(Part)

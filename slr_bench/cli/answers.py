@@ -15,8 +15,8 @@ from slr_bench.adapters.files import find_videos, walk
 from slr_bench.adapters.own_data import FOLDER_DEPTH
 from slr_bench.adapters.slovo import NO_EVENT
 from slr_bench.card import CARD_FILE, read_card
+from slr_bench.config.validation import validated
 from slr_bench.console import console, printable
-from slr_bench.data.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.inference.camera import watch
 from slr_bench.inference.captions import write_captioned, write_elan, write_srt

@@ -30,9 +30,9 @@ def cache(arguments: Sequence[str]) -> None:
 
 def _build(arguments: Sequence[str]) -> bool:
     from slr_bench.cli.composing import compose
+    from slr_bench.config.settings import Settings
+    from slr_bench.config.validation import validated
     from slr_bench.data.preparation import announce_absent
-    from slr_bench.data.validation import validated
-    from slr_bench.training.settings import Settings
 
     jobs = [validated(Settings, job.config) for job in compose(arguments)]
     for job in {job.cache_key: job for job in jobs}.values():

@@ -12,9 +12,9 @@ def inspect(arguments: Sequence[str]) -> None:
     from slr_bench.audit import audit_dataset
     from slr_bench.audit.pictures import SHEET_FRAMES
     from slr_bench.cli.composing import compose
-    from slr_bench.data.validation import validated
+    from slr_bench.config.settings import Settings
+    from slr_bench.config.validation import validated
     from slr_bench.errors import InputError
-    from slr_bench.training.settings import Settings
     from slr_bench.video.cache import has_video
 
     jobs = [validated(Settings, job.config) for job in compose(arguments)]

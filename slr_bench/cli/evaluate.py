@@ -8,7 +8,7 @@ from slr_bench.cli.overrides import shareable_command, take
 from slr_bench.cli.reusing import CHANGEABLE, reused, trained_record
 from slr_bench.cli.train import conclude
 from slr_bench.inference.exported import is_export
-from slr_bench.training.processes import job_context
+from slr_bench.sweep.processes import job_context
 
 _USAGE = f"""usage: slr-bench evaluate run=RUN OVERRIDES
 
@@ -35,8 +35,8 @@ def evaluate(arguments: Sequence[str]) -> int:
     if not settings:
         return 0
     job_context()
-    from slr_bench.training.jobs import Order, plan_jobs
-    from slr_bench.training.sweep import run_sweep, sweep_name
+    from slr_bench.runs.planning import Order, plan_jobs
+    from slr_bench.sweep.halving import run_sweep, sweep_name
 
     commands = [shareable_command("evaluate", ["run=RUN", *job.overrides]) for job in composed]
     jobs = plan_jobs([Order(*pair, evaluate=True) for pair in zip(settings, commands, strict=True)])

@@ -10,6 +10,7 @@ from slr_bench.card import ModelCard
 from slr_bench.cli.composing import Composed
 from slr_bench.cli.overrides import key_of, shareable_command
 from slr_bench.cli.reusing import overridden, reused, unseen_data
+from slr_bench.config.settings import Settings
 from slr_bench.data.preparation import announce, mean_padding, prepare_clips
 from slr_bench.errors import InputError
 from slr_bench.inference.exported import ONNX_FILE, read_export
@@ -21,9 +22,8 @@ from slr_bench.reports import write_report
 from slr_bench.results.describe import describe_data
 from slr_bench.results.record import RECORD_FILE, Record, Weights, write_record
 from slr_bench.results.scores import save_scores
+from slr_bench.runs.leakage import SEEN_FILE
 from slr_bench.storage import file_digest, value_digest
-from slr_bench.training.leakage import SEEN_FILE
-from slr_bench.training.settings import Settings
 
 _TORCH_ONLY = ("trainer.workers", "trainer.precision", "trainer.micro_batch_size", "sweep.parallel")
 

@@ -30,7 +30,7 @@ def export(arguments: Sequence[str]) -> None:
     from slr_bench.inference.exporting import export_run
     from slr_bench.inference.networks import classifier_card
     from slr_bench.inference.readme import caveats
-    from slr_bench.training.leakage import SEEN_FILE, read_seen
+    from slr_bench.runs.leakage import SEEN_FILE, read_seen
 
     run, out = options.run.expanduser().absolute(), options.out.expanduser()
     if is_export(run):

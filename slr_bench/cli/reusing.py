@@ -8,12 +8,12 @@ from omegaconf import OmegaConf
 
 from slr_bench.cli.composing import Composed
 from slr_bench.cli.overrides import key_of
-from slr_bench.data.validation import validated
+from slr_bench.config.settings import Settings
+from slr_bench.config.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest
 from slr_bench.results.record import Record, read_record
-from slr_bench.training.leakage import read_seen, require_same_classes
-from slr_bench.training.settings import Settings
+from slr_bench.runs.leakage import read_seen, require_same_classes
 
 _CHANGEABLE = (
     *("dataset", "output", "reader", "cache.", "transform.framing", "task.beam", "sweep.parallel"),

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from slr_bench.cli.composing import compose
 from slr_bench.cli.overrides import shareable_command, take
-from slr_bench.data.validation import validated
-from slr_bench.reports.external import import_predictions
-from slr_bench.training.settings import Settings
+from slr_bench.config.settings import Settings
+from slr_bench.config.validation import validated
+from slr_bench.runs.submitting import import_predictions
 
 
 def submit(arguments: Sequence[str]) -> None:

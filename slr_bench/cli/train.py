@@ -8,22 +8,22 @@ from omegaconf import DictConfig
 
 from slr_bench.cli.composing import Composed, call_hydra, compose, current_job, is_launcher_override
 from slr_bench.cli.overrides import shareable_command
-from slr_bench.data.validation import validated
+from slr_bench.config.settings import Settings
+from slr_bench.config.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks
-from slr_bench.training.processes import job_context
-from slr_bench.training.settings import Settings
+from slr_bench.sweep.processes import job_context
 
 if TYPE_CHECKING:
-    from slr_bench.training.jobs import Job
+    from slr_bench.runs.planning import Job
 
 
 def train(arguments: Sequence[str]) -> int:
     jobs = _plan(compose(arguments))
     if not jobs:
         return 0
-    from slr_bench.training.estimates import print_plan
-    from slr_bench.training.sweep import run_sweep, sweep_name
+    from slr_bench.sweep.estimates import print_plan
+    from slr_bench.sweep.halving import run_sweep, sweep_name
 
     if jobs[0].settings.sweep.dry_run:
         print_plan(jobs)
@@ -45,7 +45,7 @@ def _plan(composed: Sequence[Composed]) -> list["Job"]:
     if not settings:
         return []
     job_context()  # its imports run beside ours
-    from slr_bench.training.jobs import Order, plan_jobs
+    from slr_bench.runs.planning import Order, plan_jobs
 
     orders = [
         Order(s, shareable_command("train", job.overrides)) for s, job in zip(settings, composed, strict=True)
@@ -72,7 +72,7 @@ def _launch(jobs: Sequence["Job"], arguments: Sequence[str], *, group: str) -> N
 
 
 def _run_launched(config: DictConfig, group: str) -> None:
-    from slr_bench.training.sweep import run_sweep
+    from slr_bench.sweep.halving import run_sweep
 
     if config.trainer.devices > 1 and ("SLURM_JOB_ID" in os.environ or "SUBMITIT_EXECUTOR" in os.environ):
         import submitit
@@ -88,7 +88,7 @@ def _run_launched(config: DictConfig, group: str) -> None:
 def conclude(jobs: Sequence["Job"]) -> int:
     """Print the table and the report's path, and return the exit code."""
     from slr_bench.reports import write_report
-    from slr_bench.training.sweep import sweep_name
+    from slr_bench.sweep.halving import sweep_name
 
     if is_leader():
         out = jobs[0].folder.parent / "reports" / sweep_name(jobs)

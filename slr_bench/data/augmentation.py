@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from slr_bench.config.validation import Section, unless_default
 from slr_bench.data.preprocessing import Preprocessing
-from slr_bench.data.validation import Section, unless_default
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.sampling import Indices, Sampler, StridedSampler, WholeSampler, warp_time

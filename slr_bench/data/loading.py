@@ -9,10 +9,10 @@ from omegaconf import OmegaConf
 from torch.utils.data import Dataset
 
 from slr_bench.adapters import load_manifest
+from slr_bench.config.validation import validated
 from slr_bench.data.augmentation import Augmentation, AugmentationSettings
 from slr_bench.data.preparation import announce_absent, prepare_clips
 from slr_bench.data.preprocessing import Preprocessing
-from slr_bench.data.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Manifest
 

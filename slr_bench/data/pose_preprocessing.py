@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
+from slr_bench.config.validation import Section, unless_default
 from slr_bench.data.preprocessing import SamplerSettings
 from slr_bench.data.skeleton import Skeleton, bridged, mirrored, normalized, trimmed
-from slr_bench.data.validation import Section, unless_default
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import BODY, Keypoints, Points, seen, with_person
 from slr_bench.pose.store import KeypointStore

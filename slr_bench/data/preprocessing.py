@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from slr_bench.data.validation import Section
+from slr_bench.config.validation import Section
 from slr_bench.manifest import Sample
 from slr_bench.pose.cropping import SignerStore
 from slr_bench.pose.store import KeypointStore

@@ -1,9 +1,9 @@
 """A saved model's preprocessing."""
 
 from slr_bench.card import ModelCard
+from slr_bench.config.validation import validated
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.preprocessing import Preprocessing
-from slr_bench.data.validation import validated
 from slr_bench.errors import InputError
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slr_bench.config.validation import validated
 from slr_bench.console import console
-from slr_bench.data.validation import validated
 from slr_bench.inference.guessing import Guess, flipped, probabilities, ranked
 from slr_bench.inference.networks import Loaded, load_network
 from slr_bench.inference.spotting import Gloss

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from slr_bench.data.validation import Section
+from slr_bench.config.validation import Section
 from slr_bench.inference.feeds import open_feed
 from slr_bench.inference.guessing import flipped, probabilities
 from slr_bench.inference.networks import Loaded

@@ -12,7 +12,7 @@ from flask import Flask, Response, render_template, request
 from pydantic import Base64Bytes, Field
 from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 
-from slr_bench.data.validation import Section
+from slr_bench.config.validation import Section
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain
 from slr_bench.inference.feeds import BACKLOG_FRAMES, why_not_streamed

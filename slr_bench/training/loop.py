@@ -17,6 +17,7 @@ from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from slr_bench.config.settings import Settings
 from slr_bench.data.batches import Feed, Inputs, Request
 from slr_bench.manifest import Sample
 from slr_bench.results.record import Epoch
@@ -24,7 +25,6 @@ from slr_bench.tasks.task import Task
 from slr_bench.training.hardware import Hardware
 from slr_bench.training.optimisation import learning_rate
 from slr_bench.training.scoring import infer
-from slr_bench.training.settings import Settings
 
 
 class Trainer:

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import torch
 
+from slr_bench.config.settings import RecipeSettings
 from slr_bench.models import Model
-from slr_bench.training.settings import RecipeSettings
 
 
 def make_optimizer(model: Model, recipe: RecipeSettings) -> torch.optim.AdamW:

@@ -11,8 +11,8 @@ from slr_bench.cli.composing import compose
 from slr_bench.errors import InputError
 from slr_bench.results.record import read_record
 from slr_bench.results.scores import read_scores
+from slr_bench.runs.hmm import checked_options, prepare
 from slr_bench.storage import cache_dir
-from slr_bench.training.baseline import checked_options, prepare
 from slr_bench.video.writing import write_video
 
 

@@ -13,10 +13,10 @@ import pytest
 from slr_bench.cli import COMMANDS, run
 from slr_bench.cli.composing import compose
 from slr_bench.cli.overrides import shareable_command
+from slr_bench.config.settings import Settings
 from slr_bench.data.batches import make_augmentation
 from slr_bench.manifest import Manifest
 from slr_bench.results.record import read_record
-from slr_bench.training.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,13 +4,13 @@ import torch
 
 from slr_bench import create_model
 from slr_bench.cli.composing import compose
+from slr_bench.config.settings import Settings
 from slr_bench.data.batches import make_augmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import HANDS, Skeleton, bridged, mirrored, normalized, trimmed
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import BODY, LEFT_HAND, RIGHT_HAND, Keypoints
 from slr_bench.pose.readers import read_keypoints, write_npz
-from slr_bench.training.settings import Settings
 
 
 def signing(rows=20, fps=10.0):

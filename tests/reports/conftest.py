@@ -8,7 +8,6 @@ import pytest
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.reports import write_report
 from slr_bench.reports.board import build_board
-from slr_bench.reports.fusing import fuse_runs
 from slr_bench.reports.runs import load_runs
 from slr_bench.results.describe import describe_data, label_predictions
 from slr_bench.results.metrics import compute_metrics
@@ -16,6 +15,7 @@ from slr_bench.results.predictions import write_predictions
 from slr_bench.results.record import Cost, Epoch, Record, Weights, write_record
 from slr_bench.results.scores import save_scores
 from slr_bench.results.sentences import save_sentences
+from slr_bench.runs.fusing import fuse_runs
 
 CLASSES = tuple(f"sign {index}" for index in range(12))
 AWKWARD = ("<img src=x>", "=1+1", "50% & a_b", "$x^2$ \\input{a} |b|", "[жест](c) *d* \x1b[31m", "</script>#")

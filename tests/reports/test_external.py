@@ -1,9 +1,9 @@
 import pytest
 
 from slr_bench.errors import InputError
-from slr_bench.reports.external import import_predictions
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record
+from slr_bench.runs.submitting import import_predictions
 
 CLASSES = ("true", "None", "С", "с", "нежный, мягкий", "=1+1", "7:45")
 CLEAN = 'id,predicted\n00000,true\n00001,None\n00002,с\n00003,с\n00004,"нежный, мягкий"\n'

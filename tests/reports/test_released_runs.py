@@ -9,11 +9,11 @@ import pytest
 from slr_bench.card import read_card
 from slr_bench.errors import InputError
 from slr_bench.reports import write_report
-from slr_bench.reports.fusing import fuse_runs
 from slr_bench.results.metrics import compute_metrics
 from slr_bench.results.predictions import read_predictions, write_predictions
 from slr_bench.results.record import FORMAT_VERSION, read_record, write_record
-from slr_bench.training.leakage import read_seen
+from slr_bench.runs.fusing import fuse_runs
+from slr_bench.runs.leakage import read_seen
 
 RELEASED = Path(__file__).parent / "released_run"
 

@@ -9,14 +9,14 @@ from sklearn.metrics import log_loss, top_k_accuracy_score
 
 from slr_bench import InputError, create_model
 from slr_bench.cli.composing import compose
+from slr_bench.config.settings import Settings
 from slr_bench.manifest import Manifest, Sample
+from slr_bench.runs.leakage import Seen
 from slr_bench.tasks.classification import Classification
 from slr_bench.training.checkpoints import read_checkpoint, write_checkpoint
 from slr_bench.training.hardware import Hardware
-from slr_bench.training.leakage import Seen
 from slr_bench.training.loop import Trainer
 from slr_bench.training.optimisation import learning_rate, make_optimizer
-from slr_bench.training.settings import Settings
 
 
 def settings(*overrides):

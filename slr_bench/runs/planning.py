@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slr_bench.adapters.listing import examples
+from slr_bench.config.settings import DatasetSettings, Settings
 from slr_bench.console import console
 from slr_bench.data.batches import make_augmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
@@ -18,10 +19,9 @@ from slr_bench.models import check_model, resolve_weights
 from slr_bench.models.weights import Source
 from slr_bench.results.describe import describe_data
 from slr_bench.results.record import RECORD_FILE, Record, read_record
+from slr_bench.runs.leakage import Seen, read_seen, require_same_classes
+from slr_bench.runs.outputs import output_names, steps_in, too_long
 from slr_bench.storage import value_digest
-from slr_bench.training.leakage import Seen, read_seen, require_same_classes
-from slr_bench.training.outputs import output_names, steps_in, too_long
-from slr_bench.training.settings import DatasetSettings, Settings
 
 
 class Order(NamedTuple):
@@ -151,7 +151,7 @@ def _check_model(settings: Settings) -> None:
     if settings.reads != "gloves":
         check_model(settings.model.name, frames=settings.sampler.frames, size=settings.transform.size)
         return
-    from slr_bench.training.baseline import checked_options
+    from slr_bench.runs.hmm import checked_options
 
     checked_options(settings.model.options)
 

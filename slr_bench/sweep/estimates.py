@@ -10,9 +10,9 @@ from slr_bench.machine import usable_cores
 from slr_bench.manifest import SPLITS
 from slr_bench.models import create_model, tune_process
 from slr_bench.models.runtime import device_kind
+from slr_bench.runs.planning import Job
+from slr_bench.sweep.scheduling import Slots
 from slr_bench.training.hardware import Hardware
-from slr_bench.training.jobs import Job
-from slr_bench.training.scheduling import Slots
 from slr_bench.video.probing import VideoInfo, probe_videos
 
 _BYTES_PER_CACHED_PIXEL = 0.4  # as for Slovo; LSA64 and WLASL take about half

@@ -3,6 +3,7 @@
 import math
 
 from slr_bench.card import ModelCard
+from slr_bench.config.settings import Settings
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest
 from slr_bench.models.sentences import frames_per_step
@@ -12,7 +13,6 @@ from slr_bench.tasks.ctc import Ctc, steps_needed
 from slr_bench.tasks.sentences import tokens_of
 from slr_bench.tasks.task import Task
 from slr_bench.tasks.translation import Translation
-from slr_bench.training.settings import Settings
 
 
 def make_task(settings: Settings, outputs: list[str], *, beam: int = 1) -> Task:

@@ -11,17 +11,17 @@ from typing import Any
 import torch
 
 from slr_bench.baseline.options import PARTS, Options
+from slr_bench.config.validation import Section, validated
 from slr_bench.console import console
-from slr_bench.data.validation import Section, validated
 from slr_bench.errors import needs_extra
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.results.predictions import render_table
 from slr_bench.results.record import Cost, Record, write_record
 from slr_bench.results.scores import class_indices, ranks_of, save_scores, temperature_on_val
+from slr_bench.runs.planning import Job
 from slr_bench.storage import cache_dir, replacing
 from slr_bench.training.cost import describe_environment, peak_memory_mb
 from slr_bench.training.hardware import Hardware
-from slr_bench.training.jobs import Job
 
 with needs_extra("hmm"):  # so this module is imported for hmm_gmm only
     from slr_bench.baseline.hands import Hands, locate_hands, require_gloves, require_gloves_throughout, shown

@@ -16,7 +16,7 @@ from slr_bench.errors import InputError
 from slr_bench.results.record import write_record
 
 if TYPE_CHECKING:
-    from slr_bench.training.jobs import Job, Turn
+    from slr_bench.runs.planning import Job, Turn
 
 ERROR_FILE = "error.log"
 
@@ -41,7 +41,7 @@ def job_context() -> Any:
     # OpenMP's idle threads spin for so long by default that one more busy process slows a job tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["slr_bench.training.run", "albumentations", "torch._dynamo"])
+    context.set_forkserver_preload(["slr_bench.runs.fitting", "albumentations", "torch._dynamo"])
     forkserver.ensure_running()
     return context
 
@@ -99,8 +99,8 @@ def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str]) -
 
     import torch
 
+    from slr_bench.runs.fitting import execute
     from slr_bench.training.hardware import Hardware
-    from slr_bench.training.run import execute
 
     try:
         if place.ranks > 1:

@@ -9,7 +9,6 @@ import numpy as np
 
 from slr_bench.errors import InputError
 from slr_bench.reports.board import slug
-from slr_bench.reports.pairing import pair_runs
 from slr_bench.reports.rows import sampling, views_of
 from slr_bench.reports.runs import Run
 from slr_bench.results.calibration import Scores
@@ -17,6 +16,7 @@ from slr_bench.results.fusion import fit_fusion
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, read_predictions
 from slr_bench.results.record import Cost, Part, Record, write_record
 from slr_bench.results.scores import SCORES_FILE, ranks_of, read_scores, write_scored
+from slr_bench.runs.pairing import pair_runs
 from slr_bench.storage import value_digest
 
 DEFAULT_NAME = "fusion"

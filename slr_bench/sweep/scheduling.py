@@ -18,9 +18,9 @@ from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks, usable_cores
 from slr_bench.models.runtime import device_kind
 from slr_bench.results.record import write_record
+from slr_bench.runs.planning import Job, Turn
+from slr_bench.sweep.processes import ERROR_FILE, JobProcesses, Place
 from slr_bench.training.checkpoints import CHECKPOINT_FILE
-from slr_bench.training.jobs import Job, Turn
-from slr_bench.training.processes import ERROR_FILE, JobProcesses, Place
 
 
 class Slots(NamedTuple):

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 
 from slr_bench.adapters import load_manifest
 from slr_bench.card import ModelCard, TaskName
+from slr_bench.config.validation import Section, unless_default
 from slr_bench.data.augmentation import AugmentationSettings
 from slr_bench.data.pose_preprocessing import PosePreprocessing, PoseSettings
 from slr_bench.data.preparation import prepare_clips
 from slr_bench.data.preprocessing import CacheSettings, Preprocessing, SamplerSettings, TransformSettings
-from slr_bench.data.validation import Section, unless_default
 from slr_bench.manifest import Manifest
 from slr_bench.manifest.samples import Target
 from slr_bench.pose.store import KeypointStore
@@ -196,7 +196,7 @@ class Settings(Section):
     def fill_cache(self, manifest: Manifest) -> Manifest:
         """Prepare what the model reads, and return the Manifest less the clips that fail."""
         if self.reads == "gloves":
-            from slr_bench.training.baseline import prepare
+            from slr_bench.runs.hmm import prepare
 
             return manifest.without(prepare(manifest, self.model.options))
         return prepare_clips(manifest, self.preprocessing(manifest).store)

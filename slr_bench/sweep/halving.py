@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from slr_bench.console import console
+from slr_bench.runs.planning import Job, Turn
 from slr_bench.storage import value_digest
-from slr_bench.training.jobs import Job, Turn
-from slr_bench.training.scheduling import run_jobs
+from slr_bench.sweep.scheduling import run_jobs
 
 # After each of these shares of the schedule, the better half goes on. A large sweep costs 47% of its epochs.
 _RUNGS = (0.25, 0.5, 0.75)

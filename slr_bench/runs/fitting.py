@@ -15,15 +15,15 @@ from slr_bench.models import Model, compile_model, create_model, save_model, tun
 from slr_bench.results.record import Cost, Epoch, Record, Weights, write_record
 from slr_bench.results.scores import save_scores, temperature_on_val
 from slr_bench.results.sentences import save_sentences
+from slr_bench.runs.leakage import write_seen
+from slr_bench.runs.outputs import make_task
+from slr_bench.runs.planning import Job, Turn
 from slr_bench.tasks.classification import each_view
 from slr_bench.training.checkpoints import CHECKPOINT_FILE, read_checkpoint, write_checkpoint
 from slr_bench.training.cost import describe_environment, latency_ms, peak_memory_mb
 from slr_bench.training.hardware import Hardware
-from slr_bench.training.jobs import Job, Turn
-from slr_bench.training.leakage import write_seen
 from slr_bench.training.loop import Trainer
 from slr_bench.training.optimisation import make_optimizer
-from slr_bench.training.outputs import make_task
 from slr_bench.training.scoring import FeatureFeed, infer
 from slr_bench.training.tracking import Tracker
 
@@ -41,7 +41,7 @@ def execute(job: Job, hardware: Hardware, turn: Turn) -> None:
             record.weights = Weights(**vars(model.origin))
             _Run(job, model, record, hardware, turn, tracker).complete()
         elif hardware.leads:
-            from slr_bench.training.baseline import fit_baseline
+            from slr_bench.runs.hmm import fit_baseline
 
             fit_baseline(job, record)
     finally:

@@ -1,0 +1,1 @@
+"""Many runs: their processes, their order and their cost."""
