@@ -16,8 +16,9 @@ from unittest.mock import MagicMock
 import torch
 from torch import Tensor, nn
 
-from slr_bench.models import create_model, formats
+from slr_bench.models import create_model
 from slr_bench.models.catalog import SPECS
+from slr_bench.models.weights import formats
 
 LIMIT = 1e-3
 # Our model, and the config in mmaction2's package that builds its counterpart.

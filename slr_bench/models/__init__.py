@@ -5,8 +5,8 @@ from slr_bench.models.classifier import VideoClassifier
 from slr_bench.models.creation import create_model, load_model
 from slr_bench.models.model import Model
 from slr_bench.models.runtime import compile_model, tune_process
-from slr_bench.models.saving import save_model
-from slr_bench.models.weights import resolve_weights
+from slr_bench.models.weights.saving import save_model
+from slr_bench.models.weights.sources import resolve_weights
 
 __all__ = [
     "MODEL_NAMES",

@@ -8,13 +8,14 @@ from numbers import Integral
 
 from slr_bench.card import Rgb
 from slr_bench.errors import InputError
-from slr_bench.models import formats, resnet3d
+from slr_bench.models.backbones import resnet3d
+from slr_bench.models.backbones.mvit import MViT
+from slr_bench.models.backbones.pose import PoseConv, PoseTransformer
+from slr_bench.models.backbones.swin import ConvolutionalEmbedding, Swin
+from slr_bench.models.backbones.tsm import TemporalShift
+from slr_bench.models.backbones.x3d import X3d
 from slr_bench.models.encoder import Encoder
-from slr_bench.models.mvit import MViT
-from slr_bench.models.pose import PoseConv, PoseTransformer
-from slr_bench.models.swin import ConvolutionalEmbedding, Swin
-from slr_bench.models.tsm import TemporalShift
-from slr_bench.models.x3d import X3d
+from slr_bench.models.weights import formats
 
 FRAMES = range(1, 129)
 SIZES = range(32, 1025)

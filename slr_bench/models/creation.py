@@ -9,17 +9,17 @@ from typing import Any
 
 from slr_bench.card import CARD_FILE, ModelCard, TaskName, read_card
 from slr_bench.errors import InputError
-from slr_bench.models import formats
+from slr_bench.models.backbones.pose import PoseEncoder
 from slr_bench.models.catalog import IMAGENET, KINETICS, Normalization, Spec, check_model, find_spec
-from slr_bench.models.checkpoints import Checkpoint, read_checkpoint
 from slr_bench.models.classifier import VideoClassifier, linear_head
 from slr_bench.models.decoder import TextDecoder
 from slr_bench.models.inputs import PixelInput, PointInput
-from slr_bench.models.loading import load_tensors
 from slr_bench.models.model import Model, Origin
-from slr_bench.models.pose import PoseEncoder
 from slr_bench.models.sentences import GlossModel, TranslationModel
-from slr_bench.models.weights import Source, resolve_weights
+from slr_bench.models.weights import formats
+from slr_bench.models.weights.checkpoints import Checkpoint, read_checkpoint
+from slr_bench.models.weights.loading import load_tensors
+from slr_bench.models.weights.sources import Source, resolve_weights
 
 _MODELS: dict[TaskName, type[Model]] = {
     "classification": VideoClassifier,

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from slr_bench.models.backbones.pose import PoseConv, PoseEncoder
 from slr_bench.models.decoder import TextDecoder
 from slr_bench.models.layers import valid_steps
 from slr_bench.models.model import Model
-from slr_bench.models.pose import PoseConv, PoseEncoder
 
 _WINDOWS_IN_A_PASS = 32
 

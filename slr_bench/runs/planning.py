@@ -16,7 +16,7 @@ from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.models import check_model, resolve_weights
-from slr_bench.models.weights import Source
+from slr_bench.models.weights.sources import Source
 from slr_bench.results.describe import describe_data
 from slr_bench.results.record import RECORD_FILE, Record, read_record
 from slr_bench.runs.leakage import Seen, read_seen, require_same_classes

@@ -6,11 +6,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from slr_bench.models.attention import attend
-from slr_bench.models.depthwise import pool_tokens
+from slr_bench.models.backbones.swin import WindowAttention
+from slr_bench.models.backbones.tsm import ShiftedConv
+from slr_bench.models.kernels.attention import attend
+from slr_bench.models.kernels.depthwise import pool_tokens
 from slr_bench.models.layers import Residual
-from slr_bench.models.swin import WindowAttention
-from slr_bench.models.tsm import ShiftedConv
 
 DEVICES = [
     "cpu",

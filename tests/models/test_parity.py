@@ -7,8 +7,9 @@ import pytest
 import torch
 from torchvision.models import video as tv
 
-from slr_bench.models import create_model, formats
+from slr_bench.models import create_model
 from slr_bench.models.catalog import SPECS
+from slr_bench.models.weights import formats
 
 KINETICS = {"mean": (0.45,) * 3, "std": (0.225,) * 3}
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

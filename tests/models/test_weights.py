@@ -15,7 +15,7 @@ from torchvision.models.video import r3d_18
 from slr_bench.errors import InputError
 from slr_bench.models import create_model, load_model, resolve_weights, save_model
 from slr_bench.models.catalog import IMAGENET, KINETICS
-from slr_bench.models.checkpoints import read_checkpoint
+from slr_bench.models.weights.checkpoints import read_checkpoint
 from slr_bench.storage import file_digest
 
 # Written by benchmarks/mmaction2_parity.py, which also compares logits.

@@ -11,8 +11,8 @@ from typing import Any
 from slr_bench.card import CARD_FILE, ModelCard, read_card
 from slr_bench.errors import InputError
 from slr_bench.models.catalog import find_spec
-from slr_bench.models.checkpoints import read_checkpoint
-from slr_bench.models.saving import WEIGHTS_FILE
+from slr_bench.models.weights.checkpoints import read_checkpoint
+from slr_bench.models.weights.saving import WEIGHTS_FILE
 from slr_bench.storage import cache_dir, file_digest, replacing
 
 PRETRAINED = ("kinetics400", "imagenet")

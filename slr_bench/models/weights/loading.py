@@ -7,8 +7,8 @@ from pathlib import Path
 from torch import Tensor
 
 from slr_bench.errors import InputError
-from slr_bench.models import formats
 from slr_bench.models.model import Model
+from slr_bench.models.weights import formats
 
 _OWN: formats.Renaming = [(r"^encoder\.", "")]
 

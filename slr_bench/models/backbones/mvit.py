@@ -9,9 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slr_bench.models.attention import attend
-from slr_bench.models.depthwise import pool_tokens, pooled_grid, split_tokens
 from slr_bench.models.encoder import Block, Encoder
+from slr_bench.models.kernels.attention import attend
+from slr_bench.models.kernels.depthwise import pool_tokens, pooled_grid, split_tokens
 from slr_bench.models.layers import Grid, Linear, Mlp, Residual, linear, per_shape, unstored
 
 LayerNorm = partial(nn.LayerNorm, eps=1e-6)

@@ -6,8 +6,8 @@ from contextlib import nullcontext
 import torch
 from torch import Tensor, nn
 
+from slr_bench.models.backbones.resnet3d import sliding_mean
 from slr_bench.models.encoder import Block, Encoder
-from slr_bench.models.resnet3d import sliding_mean
 
 
 class X3dBlock(Block):

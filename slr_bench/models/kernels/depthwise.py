@@ -26,7 +26,7 @@ def pool_tokens(tokens: Tensor, weight: Tensor, grid: Grid, stride: int) -> Tens
     All heads share the weight [D, 1, 3, 3, 3]. The class token passes unchanged.
     """
     if uses_triton(tokens, capability=7):
-        from slr_bench.models.depthwise_triton import triton_depthwise
+        from slr_bench.models.kernels.depthwise_triton import triton_depthwise
 
         return triton_depthwise(tokens, weight, grid, pooled_grid(grid, stride), stride)
     first, rest = split_tokens(tokens, grid)

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slr_bench.models.attention import attend
+from slr_bench.models.backbones.resnet3d import ConvNorm
 from slr_bench.models.encoder import Block, Encoder
+from slr_bench.models.kernels.attention import attend
 from slr_bench.models.layers import Grid, Linear, Mlp, Residual, per_shape, uses_triton
-from slr_bench.models.resnet3d import ConvNorm
 
 _APART = -100.0  # the published penalty on tokens that share a window only because the shift wrapped round
 
@@ -94,7 +94,7 @@ class WindowAttention(nn.Module):
         rows = _table_rows(self.window, windows.shape[1], windows.device)
         bias = self.table.T.index_select(1, rows.flatten()).unflatten(1, rows.shape)
         if uses_triton(qkv, capability=8) and qkv.element_size() == 2:
-            from slr_bench.models.windows_triton import triton_windows
+            from slr_bench.models.kernels.windows_triton import triton_windows
 
             return triton_windows(qkv, bias, regions, _APART)
         query, key, value = qkv.unbind(2)

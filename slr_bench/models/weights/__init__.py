@@ -1,0 +1,1 @@
+"""Finding, reading, loading and saving weights."""
