@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from models import CLASSES, stock_model
 
-from slr_bench.inference.conversion import write_onnx
+from slr_bench.export.conversion import write_onnx
 from slr_bench.inference.onnx_network import OnnxNetwork
 from slr_bench.inference.torch_network import TorchNetwork
 from slr_bench.machine import usable_cores

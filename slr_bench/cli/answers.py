@@ -18,18 +18,18 @@ from slr_bench.card import CARD_FILE, read_card
 from slr_bench.config.validation import validated
 from slr_bench.console import console, printable
 from slr_bench.errors import InputError
-from slr_bench.inference.camera import watch
-from slr_bench.inference.captions import write_captioned, write_elan, write_srt
 from slr_bench.inference.explain import can_explain, write_explanation
-from slr_bench.inference.feeds import why_not_streamed
 from slr_bench.inference.guessing import Guess
 from slr_bench.inference.recognizer import Recognizer
 from slr_bench.inference.speech import Speaker
-from slr_bench.inference.spotting import Gloss
-from slr_bench.inference.streaming import Stream, StreamSettings
 from slr_bench.machine import usable_cores
 from slr_bench.pose.readers import is_keypoint_file
 from slr_bench.storage import unused_path
+from slr_bench.streaming.camera import watch
+from slr_bench.streaming.captions import write_captioned, write_elan, write_srt
+from slr_bench.streaming.feeds import why_not_streamed
+from slr_bench.streaming.spotting import Gloss
+from slr_bench.streaming.stream import Stream, StreamSettings
 
 _MOST_AHEAD = 8
 

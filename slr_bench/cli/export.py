@@ -9,7 +9,7 @@ from slr_bench.errors import InputError
 
 if TYPE_CHECKING:
     from slr_bench.card import ModelCard
-    from slr_bench.inference.quantization import Clips
+    from slr_bench.export.quantization import Clips
 
 
 def export(arguments: Sequence[str]) -> None:
@@ -26,10 +26,10 @@ def export(arguments: Sequence[str]) -> None:
         parser.error("--root and --keypoints are only for --int8")
 
     from slr_bench.console import console
+    from slr_bench.export.exporting import export_run
+    from slr_bench.export.readme import caveats
     from slr_bench.inference.exported import is_export
-    from slr_bench.inference.exporting import export_run
     from slr_bench.inference.networks import classifier_card
-    from slr_bench.inference.readme import caveats
     from slr_bench.runs.leakage import SEEN_FILE, read_seen
 
     run, out = options.run.expanduser().absolute(), options.out.expanduser()
@@ -57,7 +57,7 @@ def _clips(run: Path, card: "ModelCard", root: str | None, keypoints: str | None
     from slr_bench.cli.overrides import quoted
     from slr_bench.cli.reusing import reused, trained_record, unseen_data
     from slr_bench.data.preparation import announce_absent
-    from slr_bench.inference.quantization import Clips
+    from slr_bench.export.quantization import Clips
 
     record = trained_record(run)
     if not root and not record.data.synthetic:

@@ -11,9 +11,9 @@ from slr_bench.config.validation import validated
 from slr_bench.console import console
 from slr_bench.inference.guessing import Guess, flipped, probabilities, ranked
 from slr_bench.inference.networks import Loaded, load_network
-from slr_bench.inference.spotting import Gloss
-from slr_bench.inference.streaming import Stream, StreamSettings
 from slr_bench.pose.keypoints import Keypoints, with_person
+from slr_bench.streaming.spotting import Gloss
+from slr_bench.streaming.stream import Stream, StreamSettings
 from slr_bench.video.packing import Frames
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 from slr_bench.config.validation import Section
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain
-from slr_bench.inference.feeds import BACKLOG_FRAMES, why_not_streamed
 from slr_bench.inference.recognizer import Recognizer
-from slr_bench.inference.streaming import LiveFrame, StreamSettings
 from slr_bench.serving.answers import MAX_CLIP_SECONDS, Answers, Reply
+from slr_bench.streaming.feeds import BACKLOG_FRAMES, why_not_streamed
+from slr_bench.streaming.stream import LiveFrame, StreamSettings
 
 LIVE_SIDE = 640  # the longer side of the frames that the page sends
 _LIVE_BYTES = 64 * 2**20

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from slr_bench import InputError, read_video
-from slr_bench.inference.captions import write_captioned, write_elan, write_srt
 from slr_bench.inference.speech import Speaker
-from slr_bench.inference.spotting import Gloss
+from slr_bench.streaming.captions import write_captioned, write_elan, write_srt
+from slr_bench.streaming.spotting import Gloss
 from slr_bench.video.streams import scan
 
 LABELS = ["привет", "<i>x</i> & {\\an8}y\\N", "a\n\n2\n00:00:01,000 --> 00:00:02,000\x1b"]

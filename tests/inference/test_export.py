@@ -17,11 +17,11 @@ import slr_bench
 from slr_bench import InputError, Recognizer, create_model, load_manifest
 from slr_bench.card import read_card, write_card
 from slr_bench.cli import run
-from slr_bench.inference import exporting
-from slr_bench.inference.conversion import logit_error, write_onnx
+from slr_bench.export import exporting
+from slr_bench.export.conversion import logit_error, write_onnx
+from slr_bench.export.readme import describe_export
 from slr_bench.inference.exported import read_export
 from slr_bench.inference.networks import load_network
-from slr_bench.inference.readme import describe_export
 from slr_bench.inference.torch_network import TorchNetwork
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record, write_record

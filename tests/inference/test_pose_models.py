@@ -47,7 +47,7 @@ def recognizer(monkeypatch):
     loaded = Loaded(network, card, preprocessing_of(card))
     monkeypatch.setattr(extraction, "Extractor", SpotFinder)
     monkeypatch.setattr(extraction, "_idle", defaultdict(list))
-    monkeypatch.setattr("slr_bench.inference.feeds.Extractor", SpotFinder)
+    monkeypatch.setattr("slr_bench.streaming.feeds.Extractor", SpotFinder)
     monkeypatch.setattr("slr_bench.inference.recognizer.load_network", lambda *_, **__: loaded)
     return Recognizer(loaded)
 

@@ -17,10 +17,10 @@ from slr_bench import InputError, Recognizer, load_manifest
 from slr_bench.card import ModelCard
 from slr_bench.cli import run
 from slr_bench.data.restoring import preprocessing_of
-from slr_bench.inference.camera import watch
 from slr_bench.inference.networks import Loaded
-from slr_bench.inference.spotting import Scored, Spotter
-from slr_bench.inference.streaming import LiveFrame, Stream, StreamSettings
+from slr_bench.streaming.camera import watch
+from slr_bench.streaming.spotting import Scored, Spotter
+from slr_bench.streaming.stream import LiveFrame, Stream, StreamSettings
 from slr_bench.video.writing import write_video
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "streaming.py"))

@@ -8,9 +8,9 @@ import numpy as np
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
-from slr_bench.inference.windows import Window
 from slr_bench.pose.extraction import MIN_STEP_SECONDS, Extractor
 from slr_bench.pose.keypoints import Keypoints, Points
+from slr_bench.streaming.windows import Window
 from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Pixels, fit_plane
 from slr_bench.video.reading import Picture, read_pictures

@@ -11,8 +11,8 @@ from urllib.parse import quote
 import numpy as np
 
 from slr_bench.console import printable
-from slr_bench.inference.spotting import Gloss
 from slr_bench.storage import replacing
+from slr_bench.streaming.spotting import Gloss
 from slr_bench.video.pictures import Pixels
 from slr_bench.video.reading import read_pictures
 from slr_bench.video.streams import scan

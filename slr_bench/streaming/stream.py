@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from slr_bench.config.validation import Section
-from slr_bench.inference.feeds import open_feed
 from slr_bench.inference.guessing import flipped, probabilities
 from slr_bench.inference.networks import Loaded
-from slr_bench.inference.spotting import Gloss, Scored, Spotter
-from slr_bench.inference.windows import Window, Windower
 from slr_bench.results.calibration import Scores
+from slr_bench.streaming.feeds import open_feed
+from slr_bench.streaming.spotting import Gloss, Scored, Spotter
+from slr_bench.streaming.windows import Window, Windower
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.reading import Picture, read_pictures
 

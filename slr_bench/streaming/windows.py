@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from slr_bench.inference.motion import MotionDetector
+from slr_bench.streaming.motion import MotionDetector
 from slr_bench.video.pictures import Pixels
 from slr_bench.video.reading import Picture
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from slr_bench import __version__
 from slr_bench.card import CARD_FILE, write_card
 from slr_bench.errors import InputError, needs_extra
-from slr_bench.inference.conversion import logit_error, write_onnx
+from slr_bench.export.conversion import logit_error, write_onnx
+from slr_bench.export.quantization import Clips, quantize
+from slr_bench.export.readme import README_FILE, describe_export
 from slr_bench.inference.exported import EXPORT_FILE, ONNX_FILE, Export, is_export, read_export, write_export
 from slr_bench.inference.networks import classifier_card
-from slr_bench.inference.quantization import Clips, quantize
-from slr_bench.inference.readme import README_FILE, describe_export
 from slr_bench.inference.torch_network import TorchNetwork
 from slr_bench.results.record import read_record
 from slr_bench.storage import file_digest

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from slr_bench.errors import InputError
-from slr_bench.inference.feeds import BACKLOG_FRAMES
-from slr_bench.inference.spotting import Gloss
-from slr_bench.inference.streaming import LiveFrame, Stream
+from slr_bench.streaming.feeds import BACKLOG_FRAMES
+from slr_bench.streaming.spotting import Gloss
+from slr_bench.streaming.stream import LiveFrame, Stream
 
 _POLL_SECONDS = 0.01
 

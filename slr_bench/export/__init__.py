@@ -1,0 +1,1 @@
+"""Writing a run's model as ONNX."""
