@@ -20,8 +20,8 @@ def fuse(arguments: Sequence[str]) -> None:
 
     from slr_bench.console import printable
     from slr_bench.reports.board import build_board
+    from slr_bench.reports.render.terminal import print_board
     from slr_bench.reports.runs import load_runs
-    from slr_bench.reports.terminal import print_board
     from slr_bench.runs.fusing import fuse_runs
 
     fusions = fuse_runs(options.runs, output=options.out, name=options.name)

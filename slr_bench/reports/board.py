@@ -12,11 +12,11 @@ import numpy as np
 
 from slr_bench.reports.differences import note_differences
 from slr_bench.reports.grouping import Seeds, group_runs, keep_shared_clips, partition
-from slr_bench.reports.metrics import METRICS, Metric
 from slr_bench.reports.rows import TOO_LONG, Row, all_test_clips, score_row, seed_scores
 from slr_bench.reports.runs import Collection
-from slr_bench.reports.sentences import units
-from slr_bench.reports.uncertainty import ALPHA, holm, seeds_p
+from slr_bench.reports.stats.metrics import METRICS, Metric
+from slr_bench.reports.stats.sentences import units
+from slr_bench.reports.stats.uncertainty import ALPHA, holm, seeds_p
 from slr_bench.results.record import Data, Record, TranslationMetrics
 from slr_bench.storage import value_digest
 

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.clips import Clips, joined
 from slr_bench.reports.grouping import Seeds, partition
-from slr_bench.reports.metrics import Metric
 from slr_bench.reports.runs import Run
-from slr_bench.reports.sentences import Corpus, Example
 from slr_bench.reports.settings import settings_of
-from slr_bench.reports.signs import Confusion, confusions
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.stats.clips import Clips, joined
+from slr_bench.reports.stats.metrics import Metric
+from slr_bench.reports.stats.sentences import Corpus, Example
+from slr_bench.reports.stats.signs import Confusion, confusions
+from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.record import Cost, Epoch, Part
 
 TOO_LONG = "too long"

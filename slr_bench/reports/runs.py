@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from slr_bench.errors import InputError
-from slr_bench.reports.clips import Clips, clips_of
-from slr_bench.reports.metrics import METRICS, Metric
 from slr_bench.reports.settings import settings_of, trace_sources
+from slr_bench.reports.stats.clips import Clips, clips_of
+from slr_bench.reports.stats.metrics import METRICS, Metric
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, SentencePrediction, read_columns
 from slr_bench.results.record import RECORD_FILE, Record, read_record
 from slr_bench.storage import value_digest

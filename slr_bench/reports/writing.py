@@ -5,11 +5,11 @@ from pathlib import Path
 
 from slr_bench.errors import InputError
 from slr_bench.reports.board import build_board
-from slr_bench.reports.documents import render_html, render_latex, render_markdown
-from slr_bench.reports.exports import render_csv, render_json
-from slr_bench.reports.figures import write_figures
+from slr_bench.reports.render.documents import render_html, render_latex, render_markdown
+from slr_bench.reports.render.exports import render_csv, render_json
+from slr_bench.reports.render.figures import write_figures
+from slr_bench.reports.render.terminal import print_board
 from slr_bench.reports.runs import load_runs
-from slr_bench.reports.terminal import print_board
 from slr_bench.storage import replacing
 
 

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from slr_bench.reports import write_report
-from slr_bench.reports.terminal import print_board
+from slr_bench.reports.render.terminal import print_board
 
 KINDS = "confusions", "cost", "curves", "heat-map", "interval"
 

@@ -10,7 +10,7 @@ import pytest
 
 from slr_bench.cli import run as command
 from slr_bench.errors import InputError
-from slr_bench.reports.display import notes, setup
+from slr_bench.reports.render.display import notes, setup
 from slr_bench.results.calibration import calibrated
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import Weights, read_record

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from slr_bench.reports.charts import pareto_front
-from slr_bench.reports.display import setup
-from slr_bench.reports.grids import grids
+from slr_bench.reports.render.charts import pareto_front
+from slr_bench.reports.render.display import setup
+from slr_bench.reports.render.grids import grids
 from slr_bench.results.record import Weights, read_record
 
 

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from slr_bench.reports.board import build_board
-from slr_bench.reports.display import setup
+from slr_bench.reports.render.display import setup
+from slr_bench.reports.render.sheets import COLUMNS
 from slr_bench.reports.runs import load_runs
-from slr_bench.reports.sheets import COLUMNS
 from slr_bench.results.record import Weights
 
 

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from slr_bench.reports.uncertainty import estimate, holm, paired_p, seeds_p
+from slr_bench.reports.stats.uncertainty import estimate, holm, paired_p, seeds_p
 
 TRIALS = 1500
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.clips import Clips, Columns
-from slr_bench.reports.uncertainty import Score, estimate, paired_p
+from slr_bench.reports.stats.clips import Clips, Columns
+from slr_bench.reports.stats.uncertainty import Score, estimate, paired_p
 
 CONFUSIONS = 10
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.clips import Clips, Columns
-from slr_bench.reports.resampling import Formula, bootstrap, swapped_p
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.stats.clips import Clips, Columns
+from slr_bench.reports.stats.resampling import Formula, bootstrap, swapped_p
+from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.sampling import evenly_spaced
 
 EXAMPLES = 5

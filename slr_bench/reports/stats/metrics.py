@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from slr_bench.reports.clips import Clips, Columns
-from slr_bench.reports.counts import bleu, chrf, error_counts, error_rate, ngram_counts
-from slr_bench.reports.sentences import Corpus
-from slr_bench.reports.signs import Accuracy
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.stats.clips import Clips, Columns
+from slr_bench.reports.stats.counts import bleu, chrf, error_counts, error_rate, ngram_counts
+from slr_bench.reports.stats.sentences import Corpus
+from slr_bench.reports.stats.signs import Accuracy
+from slr_bench.reports.stats.uncertainty import Score
 
 
 class Scorer(Protocol):

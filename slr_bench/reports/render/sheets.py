@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 from slr_bench.console import duration
 from slr_bench.reports.board import Board, Table
-from slr_bench.reports.display import BEST, p_value, percent, repeats, row_name, setup, verdict, with_bounds
+from slr_bench.reports.render.display import (
+    BEST,
+    p_value,
+    percent,
+    repeats,
+    row_name,
+    setup,
+    verdict,
+    with_bounds,
+)
 from slr_bench.reports.rows import Row, sampling
 from slr_bench.results.sentences import COMMON_TOKENS
 

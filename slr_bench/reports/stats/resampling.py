@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from slr_bench.reports.uncertainty import ALPHA, TINY, with_repeats
+from slr_bench.reports.stats.uncertainty import ALPHA, TINY, with_repeats
 
 Formula = Callable[[np.ndarray], np.ndarray]  # [..., K] -> [...]
 

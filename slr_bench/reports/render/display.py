@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from slr_bench.reports.board import Table
 from slr_bench.reports.grouping import partition
 from slr_bench.reports.rows import Row
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.stats.uncertainty import Score
 
 BEST = "★"
 TIED = "≈"

@@ -9,11 +9,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slr_bench.console import markdown_text, printable
-from slr_bench.reports import display, sheets
 from slr_bench.reports.board import Board
-from slr_bench.reports.figures import Drawing
-from slr_bench.reports.grids import grids, heat_colours
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.render import display, sheets
+from slr_bench.reports.render.figures import Drawing
+from slr_bench.reports.render.grids import grids, heat_colours
+from slr_bench.reports.stats.uncertainty import Score
 
 _LATEX = str.maketrans(
     {

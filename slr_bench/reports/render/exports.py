@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from slr_bench.reports.board import Board, Table
 from slr_bench.reports.rows import Row
-from slr_bench.reports.uncertainty import Score
+from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.predictions import escape_formula
 
 FORMAT_VERSION = 1

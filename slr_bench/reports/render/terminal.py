@@ -7,10 +7,10 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from slr_bench.console import printable
-from slr_bench.reports import display
 from slr_bench.reports.board import Board, Table
-from slr_bench.reports.display import percent
-from slr_bench.reports.grids import Grid, grids, heat_colours
+from slr_bench.reports.render import display
+from slr_bench.reports.render.display import percent
+from slr_bench.reports.render.grids import Grid, grids, heat_colours
 from slr_bench.reports.rows import Row
 
 # The further scores for which there is room. A table has those of its task.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from slr_bench.reports.board import Table
-from slr_bench.reports.display import setup, shared_setup
 from slr_bench.reports.grouping import partition
+from slr_bench.reports.render.display import setup, shared_setup
 from slr_bench.reports.rows import Row
 
 

@@ -13,10 +13,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from slr_bench.console import printable
-from slr_bench.reports import display
 from slr_bench.reports.board import Table
-from slr_bench.reports.display import percent
-from slr_bench.reports.grids import grids, heat_colours
+from slr_bench.reports.render import display
+from slr_bench.reports.render.display import percent
+from slr_bench.reports.render.grids import grids, heat_colours
 from slr_bench.reports.rows import TOO_LONG, Row
 
 Chart = tuple[Figure, str] | None

@@ -9,7 +9,7 @@ import matplotlib
 import matplotlib.style
 
 from slr_bench.reports.board import Board
-from slr_bench.reports.charts import CHARTS
+from slr_bench.reports.render.charts import CHARTS
 from slr_bench.storage import replacing
 
 FOLDER = "figures"
