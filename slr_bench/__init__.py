@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from slr_bench.adapters import load_manifest
     from slr_bench.data.loading import load_dataset
     from slr_bench.errors import InputError
-    from slr_bench.inference.recognizer import Recognizer
     from slr_bench.models import create_model
+    from slr_bench.recognizer import Recognizer
     from slr_bench.sampling import StridedSampler, UniformSampler
     from slr_bench.video.reading import read_video
 
@@ -26,7 +26,7 @@ __all__ = [
 
 _MODULES = {
     "InputError": "errors",
-    "Recognizer": "inference.recognizer",
+    "Recognizer": "recognizer",
     "StridedSampler": "sampling",
     "UniformSampler": "sampling",
     "create_model": "models",

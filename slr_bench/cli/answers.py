@@ -20,10 +20,10 @@ from slr_bench.console import console, printable
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain, write_explanation
 from slr_bench.inference.guessing import Guess
-from slr_bench.inference.recognizer import Recognizer
 from slr_bench.inference.speech import Speaker
 from slr_bench.machine import usable_cores
 from slr_bench.pose.readers import is_keypoint_file
+from slr_bench.recognizer import Recognizer
 from slr_bench.storage import unused_path
 from slr_bench.streaming.camera import watch
 from slr_bench.streaming.captions import write_captioned, write_elan, write_srt

@@ -29,7 +29,7 @@ def serve(arguments: Sequence[str]) -> int:
         from werkzeug.serving import make_server
 
         from slr_bench.serving.app import create_app
-    from slr_bench.inference.recognizer import Recognizer
+    from slr_bench.recognizer import Recognizer
 
     try:
         listener = socket.create_server((LOOPBACK, options.port))

@@ -12,9 +12,9 @@ import simplejpeg
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain, heat_map, overlay
 from slr_bench.inference.guessing import Guess, ranked
-from slr_bench.inference.recognizer import Recognizer
 from slr_bench.pose.drawing import blank_ground, draw_skeleton
 from slr_bench.pose.keypoints import Keypoints, NoPerson
+from slr_bench.recognizer import Recognizer
 from slr_bench.streaming.feeds import PoseFeed
 from slr_bench.streaming.stream import LiveFrame, Stream, StreamSettings, Update, longest_movement
 from slr_bench.video.pictures import Framing, Pixels

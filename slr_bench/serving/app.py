@@ -15,7 +15,7 @@ from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 from slr_bench.config.validation import Section
 from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain
-from slr_bench.inference.recognizer import Recognizer
+from slr_bench.recognizer import Recognizer
 from slr_bench.serving.answers import MAX_CLIP_SECONDS, Answers, Reply
 from slr_bench.streaming.feeds import BACKLOG_FRAMES, why_not_streamed
 from slr_bench.streaming.stream import LiveFrame, StreamSettings

@@ -48,7 +48,7 @@ def recognizer(monkeypatch):
     monkeypatch.setattr(extraction, "Extractor", SpotFinder)
     monkeypatch.setattr(extraction, "_idle", defaultdict(list))
     monkeypatch.setattr("slr_bench.streaming.feeds.Extractor", SpotFinder)
-    monkeypatch.setattr("slr_bench.inference.recognizer.load_network", lambda *_, **__: loaded)
+    monkeypatch.setattr("slr_bench.recognizer.load_network", lambda *_, **__: loaded)
     return Recognizer(loaded)
 
 

@@ -191,7 +191,7 @@ def test_a_cameras_signs_are_saved_however_it_ends(camera, monkeypatch, tmp_path
     def ctrl_c():
         signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
 
-    monkeypatch.setattr("slr_bench.inference.recognizer.load_network", lambda *_, **__: by_colour()[0])
+    monkeypatch.setattr("slr_bench.recognizer.load_network", lambda *_, **__: by_colour()[0])
     camera.frames, camera.then = film([(0, 0.8)]), ctrl_c if interrupted else lambda: None
     assert run(["predict", "model", "--camera", "0", "--json", "--srt", str(tmp_path)]) == (
         0 if interrupted else 2
