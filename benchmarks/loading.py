@@ -22,7 +22,8 @@ import torch
 
 import slr_bench
 from slr_bench.cli.composing import compose
-from slr_bench.data.augmentation import Augmentation, AugmentationSettings, _build
+from slr_bench.config.recipe import AugmentationSettings
+from slr_bench.data.augmentation import Augmentation, _build
 from slr_bench.data.loading import Clips
 from slr_bench.video.probing import probe_videos
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from slr_bench.sampling import StridedSampler, UniformSampler
     from slr_bench.video.reading import read_video
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "Recognizer",

@@ -6,49 +6,17 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from slr_bench.adapters import load_manifest
 from slr_bench.card import ModelCard, TaskName
-from slr_bench.config.validation import Section, unless_default
-from slr_bench.data.augmentation import AugmentationSettings
-from slr_bench.data.pose_preprocessing import PosePreprocessing, PoseSettings
+from slr_bench.config.dataset import DatasetSettings
+from slr_bench.config.inputs import CacheSettings, PoseSettings, SamplerSettings, TransformSettings
+from slr_bench.config.recipe import RecipeSettings
+from slr_bench.config.validation import Section, incidental, unless_default
+from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.preparation import prepare_clips
-from slr_bench.data.preprocessing import CacheSettings, Preprocessing, SamplerSettings, TransformSettings
+from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.manifest import Manifest
-from slr_bench.manifest.samples import Target
 from slr_bench.pose.store import KeypointStore
 from slr_bench.video.reading import Reader
-
-
-def _incidental(default: Any = ..., **bounds: Any) -> Any:
-    """A setting that is no part of a run's identity: it changes only speed or place, or another echoes it."""
-    return Field(default, exclude=True, **bounds)
-
-
-class DatasetSettings(Section):
-    name: str
-    protocol: str | None
-    fold: int
-    folds: int | None
-    split_seed: int = Field(ge=0)
-    max_classes: int | None
-    fps: float | None
-    target: Target | None = unless_default(None)
-    view: str | None = unless_default(None)
-    root: Path | None = _incidental(None)
-    keypoints: Path | None = _incidental(None)
-    glosses: Path | None = _incidental(None)
-    framing: str = _incidental("")
-    flip: bool = _incidental(False)
-
-    @property
-    def keypoint_source(self) -> Path | None:
-        return self.keypoints.expanduser().absolute() if self.keypoints else None
-
-    def load(self, *, to_inspect: bool = False) -> Manifest:
-        """`to_inspect` takes the data as it is: of signs or of sentences, and even without videos."""
-        options: dict[str, Any] = {"root": self.root, "keypoints": self.keypoints, "glosses": self.glosses}
-        options |= {"target": None if to_inspect else "sign"} | self.model_dump()
-        return load_manifest(**options, require_videos=not to_inspect)
 
 
 class ModelSettings(Section):
@@ -56,28 +24,8 @@ class ModelSettings(Section):
     weights: str | None
     normalization: Literal["imagenet", "kinetics"] | None
     options: dict[str, Any] = unless_default({})
-    family: str = _incidental("")
-    size: int = _incidental(0)
-
-
-class RecipeSettings(AugmentationSettings):
-    name: str
-    lr: float = Field(gt=0)
-    betas: tuple[float, float]
-    weight_decay: float = Field(ge=0)
-    warmup: float = Field(ge=0, le=1)
-    schedule: Literal["cosine", "constant"]
-    backbone_lr: float = Field(ge=0)
-    layer_decay: float = Field(gt=0, le=1)
-    clip_grad: float | None = Field(gt=0)
-    label_smoothing: float = Field(ge=0, lt=1)
-    dropout: float | None = Field(ge=0, lt=1)
-    drop_path: float | None = Field(ge=0, lt=1)
-    ema_decay: float = Field(ge=0, lt=1)
-    mix: float = Field(ge=0, le=1)
-    epochs: int = _incidental(0)
-    margin: float = _incidental(0)
-    families: dict[str, Any] = _incidental({})
+    family: str = incidental("")
+    size: int = incidental(0)
 
 
 class TrainerSettings(Section):
@@ -88,11 +36,11 @@ class TrainerSettings(Section):
     precision: Literal["auto", "fp32", "bf16", "fp16"]
     devices: int = Field(ge=1)
     select: Literal["best", "last"] = unless_default("best")
-    device: Literal["auto", "cuda", "mps", "cpu"] = _incidental("auto")
-    workers: int | None = _incidental(None, ge=0)
-    compile: bool = _incidental(False)
-    checkpoint_activations: bool = _incidental(False)
-    checkpoint_seconds: float = _incidental(0, ge=0)
+    device: Literal["auto", "cuda", "mps", "cpu"] = incidental("auto")
+    workers: int | None = incidental(None, ge=0)
+    compile: bool = incidental(False)
+    checkpoint_activations: bool = incidental(False)
+    checkpoint_seconds: float = incidental(0, ge=0)
 
 
 class SweepSettings(Section):
@@ -131,9 +79,9 @@ class Settings(Section):
     trainer: TrainerSettings
     task: TaskSettings = unless_default(TaskSettings())
     pose: PoseSettings = PoseSettings()
-    output: Path = _incidental()
-    logger: Literal["none", "wandb"] = _incidental()
-    sweep: SweepSettings = _incidental()
+    output: Path = incidental()
+    logger: Literal["none", "wandb"] = incidental()
+    sweep: SweepSettings = incidental()
 
     @property
     def reads(self) -> Literal["pixels", "pose", "gloves"]:

@@ -9,41 +9,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveInt
 
-from slr_bench.config.validation import Section, unless_default
+from slr_bench.config.recipe import AugmentationSettings, TimeSettings
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.sampling import Indices, Sampler, StridedSampler, WholeSampler, warp_time
 from slr_bench.storage import value_digest
 from slr_bench.video.pictures import Pixels
-
-
-class TimeSettings(Section):
-    """See `sampling.warp_time`. With `steps`, each clip's interval is drawn from them."""
-
-    speed: float = Field(0, ge=0, le=3)
-    shift: float = Field(0, ge=0, lt=0.5)
-    drop: float = Field(0, ge=0, le=0.5)
-    repeat: float = Field(0, ge=0, le=0.5)
-    steps: list[PositiveInt] = []
-
-
-class PointSettings(Section):
-    """See `conf/recipe/pose.yaml`."""
-
-    mirror: float = Field(ge=0, le=1)
-    rotate: float = Field(ge=0, le=180)
-    scale: float = Field(ge=0, le=1)
-    drop: int = Field(ge=0)
-
-
-class AugmentationSettings(Section):
-    flip: bool
-    time: TimeSettings
-    augment: list[dict[str, Any]]
-    points: PointSettings | None = unless_default(None)
 
 
 def draws_for(sample: Sample, epoch: int, seed: int) -> np.random.Generator:

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from slr_bench.data.augmentation import Augmentation, AugmentationSettings
+from slr_bench.config.recipe import AugmentationSettings
+from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.pose_augmentation import PoseAugmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.preprocessing import Preprocessing

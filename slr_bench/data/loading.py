@@ -9,8 +9,9 @@ from omegaconf import OmegaConf
 from torch.utils.data import Dataset
 
 from slr_bench.adapters import load_manifest
+from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.config.validation import validated
-from slr_bench.data.augmentation import Augmentation, AugmentationSettings
+from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.preparation import announce_absent, prepare_clips
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from slr_bench.data.augmentation import AugmentationSettings, Timing, draws_for
+from slr_bench.config.recipe import AugmentationSettings
+from slr_bench.data.augmentation import Timing, draws_for
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import HANDS, mirrored
 from slr_bench.errors import InputError

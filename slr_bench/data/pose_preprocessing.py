@@ -5,21 +5,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field
 
-from slr_bench.config.validation import Section, unless_default
-from slr_bench.data.preprocessing import SamplerSettings
+from slr_bench.config.inputs import PoseSettings, SamplerSettings
+from slr_bench.config.validation import Section
 from slr_bench.data.skeleton import Skeleton, bridged, mirrored, normalized, trimmed
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import BODY, Keypoints, Points, seen, with_person
 from slr_bench.pose.store import KeypointStore
 from slr_bench.sampling import Indices, length_at
-
-
-class PoseSettings(Section):
-    trim: bool = True
-    mirror_view: bool = unless_default(False)
-    bridge_seconds: NonNegativeFloat = unless_default(1.5)
 
 
 class PosePreprocessing(Section):

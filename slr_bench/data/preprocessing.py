@@ -4,60 +4,27 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from slr_bench.config.inputs import CacheSettings, SamplerSettings, TransformSettings
 from slr_bench.config.validation import Section
 from slr_bench.manifest import Sample
 from slr_bench.pose.cropping import SignerStore
 from slr_bench.pose.store import KeypointStore
 from slr_bench.sampling import (
     Indices,
-    Sampler,
-    StridedSampler,
-    UniformSampler,
-    WholeSampler,
     frames_shown,
     length_at,
 )
 from slr_bench.storage import cache_dir
 from slr_bench.video.cache import FrameStore
 from slr_bench.video.packing import Frames
-from slr_bench.video.pictures import Framing, FramingMode, Pixels
+from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.reading import Reader
 
 PADDING_GREY = 114
-
-
-class SamplerSettings(Section):
-    name: Literal["strided", "uniform", "whole"]
-    frames: int = Field(ge=1, le=1024)
-    interval: int | None = Field(None, ge=1)
-    views: int = Field(1, ge=1, le=64)
-    short: Literal["repeat_last", "loop"] = "repeat_last"
-
-    def build(self) -> Sampler:
-        if self.name == "uniform":
-            return UniformSampler(frames=self.frames, views=self.views)
-        if self.name == "whole":
-            return WholeSampler(interval=self.interval or 0)
-        return StridedSampler(
-            frames=self.frames, interval=self.interval or 0, views=self.views, short=self.short
-        )
-
-
-class TransformSettings(Section):
-    size: int = Field(ge=8, le=1024)
-    framing: FramingMode
-    margin: float = Field(ge=1, le=2)
-    fade: float = Field(0, ge=0, le=1)
-
-
-class CacheSettings(Section):
-    enabled: bool
-    quality: int = Field(ge=1, le=100)
 
 
 class Preprocessing(Section):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slr_bench.adapters.listing import examples
-from slr_bench.config.settings import DatasetSettings, Settings
+from slr_bench.config.dataset import DatasetSettings
+from slr_bench.config.settings import Settings
 from slr_bench.console import console
 from slr_bench.data.batches import make_augmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import torch
 
-from slr_bench.config.settings import RecipeSettings
+from slr_bench.config.recipe import RecipeSettings
 from slr_bench.models import Model
 
 

@@ -14,8 +14,9 @@ from torch.utils.data import DataLoader
 
 from slr_bench import InputError, load_dataset, load_manifest, read_video
 from slr_bench.cli.composing import compose
+from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data import augmentation
-from slr_bench.data.augmentation import Augmentation, AugmentationSettings
+from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.video.writing import write_video
 

@@ -1,0 +1,38 @@
+"""The settings under `dataset`."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from slr_bench.adapters import load_manifest
+from slr_bench.config.validation import Section, incidental, unless_default
+from slr_bench.manifest import Manifest
+from slr_bench.manifest.samples import Target
+
+
+class DatasetSettings(Section):
+    name: str
+    protocol: str | None
+    fold: int
+    folds: int | None
+    split_seed: int = Field(ge=0)
+    max_classes: int | None
+    fps: float | None
+    target: Target | None = unless_default(None)
+    view: str | None = unless_default(None)
+    root: Path | None = incidental(None)
+    keypoints: Path | None = incidental(None)
+    glosses: Path | None = incidental(None)
+    framing: str = incidental("")
+    flip: bool = incidental(False)
+
+    @property
+    def keypoint_source(self) -> Path | None:
+        return self.keypoints.expanduser().absolute() if self.keypoints else None
+
+    def load(self, *, to_inspect: bool = False) -> Manifest:
+        """`to_inspect` takes the data as it is: of signs or of sentences, and even without videos."""
+        options: dict[str, Any] = {"root": self.root, "keypoints": self.keypoints, "glosses": self.glosses}
+        options |= {"target": None if to_inspect else "sign"} | self.model_dump()
+        return load_manifest(**options, require_videos=not to_inspect)

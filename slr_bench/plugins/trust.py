@@ -1,0 +1,31 @@
+"""Consent before the code that a stored run names is imported."""
+
+import getpass
+from pathlib import Path
+
+from slr_bench.errors import InputError
+from slr_bench.plugins.building import TARGET, Code, code_in
+from slr_bench.storage import cache_dir, value_digest
+
+
+def _mark(folder: Path, code: Code) -> Path:
+    """The arguments count too, since they can make a harmless function do harm."""
+    return cache_dir("trusted") / value_digest([getpass.getuser(), str(folder.resolve()), code])[:32]
+
+
+def remember_as_own(folder: Path, config: object) -> None:
+    """The user named this code themselves, for the run in this folder."""
+    for code in code_in(config):
+        _mark(folder, code).touch()
+
+
+def require_trust(folder: Path, stored: object, *, trust_code: bool) -> None:
+    """Call this before anything that `stored`, read from `folder`, names is imported."""
+    if trust_code:
+        return
+    if strange := [code[TARGET] for code in code_in(stored) if not _mark(folder, code).exists()]:
+        raise InputError(
+            f"{folder} names code that would be imported and run: {', '.join(map(repr, strange))}. If you "
+            "trust the run and have that code, add --trust-code (in Python, trust_code=True). "
+            "An export of the run needs neither."
+        )
