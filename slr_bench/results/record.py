@@ -10,7 +10,7 @@ from slr_bench.errors import InputError
 from slr_bench.manifest.samples import Target
 from slr_bench.storage import read_versioned, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD_FILE = "result.json"
 
 
@@ -85,6 +85,7 @@ class Data(BaseModel):
     absent: dict[str, Literal["missing", "unreadable"]]  # by clip id
     padding: float  # share of the test clips' frames that lie past the end of the video
     target: Target = "sign"
+    no_person: int = 0  # clips in whose keypoints nobody was found, for a model that reads only those
 
     @property
     def partial(self) -> bool:
@@ -123,8 +124,8 @@ class Cost(BaseModel):
     device: str
     devices: int
     parameters: int
-    gflops: float  # multiply-adds for one view, in billions
-    latency_ms: float  # one view, batch 1
+    gflops: float | None  # multiply-adds for one view, in billions; None if they could not be counted
+    latency_ms: float | None  # one view, batch 1
     peak_memory_mb: float  # the GPU's if there is one, else the training process's
     train_seconds: float
     clips_per_second: float
@@ -140,12 +141,23 @@ class Part(BaseModel):
     models: list[str]  # the runs whose models it takes: itself, unless it is a fusion
 
 
+class Commit(BaseModel):
+    """Of the user's git repository."""
+
+    id: str
+    dirty: bool  # tracked files had changed since
+
+
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     name: str
     status: Literal["finished", "running", "failed", "stopped"]  # stopped: cut short by successive halving
     config: dict[str, Any]  # exactly the settings that affect the result
     command: str  # repeats the run, once the paths in capitals are filled in
+    label: str | None = None  # the user's tag for finding the run; no part of its identity
+    display_name: str | None = None  # of its model in tables; nor is this
+    date: str | None = None  # when it began, in ISO 8601
+    commit: Commit | None = None
     data: Data
     weights: Weights | None = None  # None until the model is built
     metrics: dict[str, AnyMetrics] = {}
