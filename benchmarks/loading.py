@@ -26,6 +26,7 @@ from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data.augmentation import Augmentation, _build
 from slr_bench.data.loading import Clips
 from slr_bench.video.probing import probe_videos
+from slr_bench.video.streams import open_stream
 
 import decord  # isort: skip  (it must come after torch)
 
@@ -77,10 +78,9 @@ def with_jpegs(augment, videos, number):
 
 
 def decode(path, *, rgb):
-    with av.open(str(path), metadata_errors="ignore") as container:
-        container.streams.video[0].thread_count = 1
+    with open_stream(path) as stream:
         converter = av.video.reformatter.VideoReformatter()
-        for frame in container.decode(video=0):
+        for frame in stream.container.decode(stream):
             if rgb:
                 converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
 

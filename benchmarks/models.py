@@ -42,9 +42,9 @@ DEFAULT_CONTENDERS = {"cpu": ["stock", "stock_tuned", "ours"], "cuda": ["stock",
 
 def stock_model(name: str, frames: int, size: int) -> nn.Module:
     if name in ("i3d_r50", "slow_r50", "x3d_m"):
-        from pytorchvideo.models import hub
+        from slr_bench.models.backbones.x3d import pytorchvideo_hub
 
-        return getattr(hub, name)()
+        return getattr(pytorchvideo_hub(), name)()
     from torchvision.models import video
 
     model = getattr(video, name)()

@@ -20,7 +20,7 @@ from slr_bench.video.isolation import Unreadable, run_isolated
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.probing import decoding_allowance
 from slr_bench.video.reading import Picture, read_pictures
-from slr_bench.video.streams import open_stream
+from slr_bench.video.streams import longest_side, open_stream
 
 RIGHT, LEFT = 0, 1
 STEPS = 20  # the moments at which a hand is described, evenly spaced from its first sighting to its last
@@ -65,7 +65,7 @@ def _steps(times: NDArray[np.float64]) -> NDArray[np.float64]:
 def pictures_of(sample: Sample) -> Iterator[Picture]:
     """Whole pictures, shrunk if they are large."""
     with open_stream(sample.path) as stream:
-        framing = Framing(min(_LONGEST_SIDE, max(stream.width, stream.height)), "pad")
+        framing = Framing(min(_LONGEST_SIDE, longest_side(stream)), "pad")
     return read_pictures(
         sample.path, sample.start_seconds, sample.end_seconds, reader="pyav", framing=framing
     )

@@ -33,7 +33,6 @@ def cut_clips(job: Job) -> None:
     """No clip gets its name until the whole recording has decoded."""
     times = scan(job.source).times
     with ExitStack() as finishing, open_stream(job.source) as stream:
-        stream.thread_count = 1
         decoded = (timed.frame for timed in timed_frames(job.source, stream))
         frame, position = next(decoded), 0
         display = Display(stream, frame)

@@ -39,7 +39,6 @@ def _probe(path: Path) -> VideoInfo:
 
     times = scan(path).times
     with open_stream(path) as stream:
-        stream.thread_count = 1
         display = Display(stream, next(timed_frames(path, stream)).frame)
     frames, seconds = len(times) - 1, float(times[-1])
     return VideoInfo(frames, seconds, frames / seconds, display.width, display.height, file_digest(path))

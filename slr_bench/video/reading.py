@@ -65,8 +65,7 @@ def read_pictures(
         raise InputError(f"There is no reader {reader!r}. Choose pyav or decord.")
     end = math.inf if end_seconds is None else end_seconds
     picture = None
-    with open_stream(path) as stream:
-        stream.thread_count = threads
+    with open_stream(path, threads=threads) as stream:
         if framing and framing.square:
             for picture in readers[reader](path, stream, start_seconds, end, None):
                 yield picture._replace(pixels=framing.square.cut(picture.pixels, framing.side))
@@ -113,7 +112,7 @@ def _with_decord(
     if not display.as_stored:
         raise refuse("it is rotated or its pixels are not square")
     try:
-        video = decord.VideoReader(str(path.absolute()), num_threads=stream.thread_count)
+        video = decord.VideoReader(str(path.absolute()), num_threads=stream.codec_context.thread_count)
         if len(video) != len(times) - 1:
             raise refuse(f"decord counts {len(video)} frames where a player shows {len(times) - 1}")
         if np.abs(video[0].asnumpy().astype(np.int16) - display.picture(first, None)).mean() > 2:

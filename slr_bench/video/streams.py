@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -17,6 +17,8 @@ from slr_bench.errors import InputError
 MAX_SIDE = 8192
 _SEEK_AFTER_SECONDS = 2.0
 _HEADER_SLACK_SECONDS = 0.25  # whole files' headers overstate their length by a few frames
+# PyAV 18, the last for Python 3.11, raises on metadata that is not UTF-8. Later ones have no such option.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 class UnreadableVideo(InputError):
@@ -35,15 +37,15 @@ class TimedFrame(NamedTuple):
 
 
 @contextmanager
-def open_stream(path: Path) -> Iterator[VideoStream]:
-    """The main video stream. FFmpeg's errors inside the block become UnreadableVideo."""
+def open_stream(path: Path, *, threads: int = 1) -> Iterator[VideoStream]:
+    """The main video stream. 0 threads is all cores. FFmpeg's errors in the block become UnreadableVideo."""
     if not path.is_file():
         raise UnreadableVideo(path, "it is a folder" if path.is_dir() else "there is no such file")
     if path.stat().st_size == 0:
         raise UnreadableVideo(path, "the file is empty")
     try:
         # Absolute, so that a name with a colon is not taken for an address.
-        container = av.open(str(path.absolute()), metadata_errors="ignore")
+        container = av.open(str(path.absolute()), "r", **_LENIENT)
     except av.FFmpegError as error:
         raise UnreadableVideo(path, _why_unopened(path, error)) from None
     with container:
@@ -53,12 +55,18 @@ def open_stream(path: Path) -> Iterator[VideoStream]:
             raise UnreadableVideo(path, "it has no video stream")
         if stream.codec_context is None:
             raise UnreadableVideo(path, "its codec is unknown")
-        if max(stream.width, stream.height) > MAX_SIDE:
+        if longest_side(stream) > MAX_SIDE:
             raise UnreadableVideo(path, f"its frames are over the limit of {MAX_SIDE} pixels a side")
+        stream.codec_context.thread_count = threads
         try:
             yield stream
         except av.FFmpegError as error:
             raise UnreadableVideo(path, f"it is damaged part-way ({error.strerror})") from None
+
+
+def longest_side(stream: VideoStream) -> int:
+    """In stored pixels."""
+    return max(stream.codec_context.width, stream.codec_context.height)
 
 
 def _why_unopened(path: Path, error: av.FFmpegError) -> str:

@@ -19,15 +19,16 @@ def write_video(path: Path, frames: Iterable[Pixels], *, fps: float, form: str |
         stream = container.add_stream(
             "libx264", rate=Fraction(fps).limit_denominator(1001), options={"crf": "18", "preset": "veryfast"}
         )
-        stream.thread_count = 1  # x264's bytes depend on the thread count
+        codec = stream.codec_context
+        codec.thread_count = 1  # x264's bytes depend on the thread count
         for index, pixels in enumerate(frames):
             if (len(pixels) | pixels.shape[1]) % 2:  # H.264 needs even sides
                 pixels = np.pad(pixels, [(0, len(pixels) % 2), (0, pixels.shape[1] % 2), (0, 0)], mode="edge")
             if index == 0:
-                stream.height, stream.width = pixels.shape[:2]
-                if stream.width % 128:  # x264's AVX-512 code would give other pictures on every run
-                    stream.codec_context.options["x264-params"] = "cpu-independent=1"
-                if stream.height > 576 or stream.width >= 1280:  # untagged, players take these for BT.709
-                    stream.codec_context.colorspace = _BT601
+                codec.height, codec.width = pixels.shape[:2]
+                if codec.width % 128:  # x264's AVX-512 code would give other pictures on every run
+                    codec.options["x264-params"] = "cpu-independent=1"
+                if codec.height > 576 or codec.width >= 1280:  # untagged, players take these for BT.709
+                    codec.colorspace = _BT601
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())

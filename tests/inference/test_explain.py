@@ -69,7 +69,6 @@ def test_evidence_adds_up_to_the_change_in_the_logit(loaded, clips, monkeypatch)
 @pytest.mark.parametrize(
     "name", ["swin3d_mini", "resnet3d_mini", "i3d_r50_nonlocal", "x3d_m", "tsm_resnet18"]
 )
-@pytest.mark.filterwarnings("ignore:.saved_variables. is deprecated")  # in pytorchvideo
 def test_every_family_has_a_map_that_depends_on_the_class(loaded, clips, name):
     torch.manual_seed(0)
     model, clip = with_random_weights(loaded, name, frames=5, size=33), clips[0][:, :5, :33, :33]

@@ -8,6 +8,7 @@ import torch
 from torchvision.models import video as tv
 
 from slr_bench.models import create_model
+from slr_bench.models.backbones.x3d import pytorchvideo_hub
 from slr_bench.models.catalog import SPECS
 from slr_bench.models.weights import formats
 
@@ -27,7 +28,7 @@ def pair(randomize, tmp_path_factory):
                 reference = randomize(getattr(tv, name)())
                 content = reference.state_dict()
             else:
-                reference = randomize(getattr(pytest.importorskip("pytorchvideo.models.hub"), name)())
+                reference = randomize(getattr(pytorchvideo_hub(), name)())
                 reference.blocks[-1].activation = None  # X3D ends in a softmax
                 content = {"model_state": reference.state_dict()}
             path = tmp_path_factory.mktemp("weights") / "reference.pth"
@@ -147,7 +148,7 @@ def test_addresses_are_torchvisions(name):
 
 @pytest.mark.parametrize("name", ["i3d_r50", "slow_r50", "x3d_m"])
 def test_addresses_are_pytorchvideos(name):
-    hub = pytest.importorskip("pytorchvideo.models.hub")
+    hub = pytorchvideo_hub()
     assert SPECS[name].kinetics400 == (hub.resnet.checkpoint_paths | hub.x3d.checkpoint_paths)[name]
 
 

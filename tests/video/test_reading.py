@@ -146,6 +146,13 @@ def test_real_files_with_hidden_frames_and_odd_metadata(real_data, name, frames)
     assert len(read_video(real_data / "wlasl_originals" / "videos" / f"{name}.mp4")) == frames
 
 
+def test_metadata_that_is_not_utf8_is_no_obstacle(tmp_path):
+    sound = (AWKWARD / "plain.mp4").read_bytes()
+    assert b"VideoHandler" in sound
+    (tmp_path / "a.mp4").write_bytes(sound.replace(b"VideoHandler", b"Vid\xe9oHandle\xee"))
+    assert_as_shown(read_video(tmp_path / "a.mp4"), "a.mp4")
+
+
 @needs_ffmpeg
 @pytest.mark.parametrize("mode", ["pad", "crop", "squeeze"])
 def test_fitted_frames_match_ffmpeg(real_data, mode):

@@ -1,13 +1,25 @@
 """X3D-M (Feichtenhofer, 2020): pytorchvideo's layers, with a head that takes any clip size."""
 
-import warnings
 from contextlib import nullcontext
+from importlib import import_module
+from types import ModuleType
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
 
 from slr_bench.models.backbones.resnet3d import sliding_mean
 from slr_bench.models.encoder import Block, Encoder
+
+
+def pytorchvideo_hub() -> ModuleType:
+    """`pytorchvideo.models.hub`, on any torch.
+
+    It imports fvcore, which compiles two unrelated losses with `torch.jit.script`, gone since torch 2.16.
+    """
+    with patch.object(torch.jit, "script", lambda function: function, create=True):
+        import_module("fvcore.nn")
+    return import_module("pytorchvideo.models.hub")
 
 
 class X3dBlock(Block):
@@ -21,11 +33,9 @@ class X3dBlock(Block):
 
 class X3d(Encoder):
     def __init__(self) -> None:
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # fvcore uses torch.jit.script
-            from pytorchvideo.models.hub import x3d_m
-
         super().__init__()
-        self.stem, *stages, head = x3d_m().blocks
+        # pytorchvideo's own Swish is the same function, with a backward pass that torch has deprecated.
+        self.stem, *stages, head = pytorchvideo_hub().x3d_m(inner_act=nn.SiLU).blocks
         self.stages = nn.Sequential(*(nn.Sequential(*map(X3dBlock, stage.res_blocks)) for stage in stages))
         self.pre_conv, self.pre_norm = head.pool.pre_conv, head.pool.pre_norm
         self.post_conv = head.pool.post_conv
