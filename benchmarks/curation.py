@@ -67,7 +67,7 @@ def aggregate(folder: Path) -> str:
     crowd = read_crowd(find_tables(folder), rules)
     paths = locate(crowd, {f"videos/{video}.mp4": folder for video in crowd.recordings}, folder)
     times = {frame: frame / 30 for frame in range(121)}
-    footage = {v: Footage(p, VideoInfo(120, 4.0, 30.0, 1080, 1920, v), times) for v, p in paths.items()}
+    footage = {v: Footage(p, VideoInfo(120, 4.0, 30.0, 1080, 1920, v, v), times) for v, p in paths.items()}
     selection = select(crowd, footage, rules)
     clips = plan_clips(selection.signs, rules)
     summarise(crowd, selection, clips)

@@ -1,5 +1,6 @@
 """Which ready-made keypoint file belongs to which sample, and what part of it."""
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -159,7 +160,7 @@ def _cut(keypoints: Keypoints, path: Path, start: float, end: float | None) -> K
 
 def probe_keypoints(paths: Iterable[Path]) -> dict[Path, VideoInfo | Unreadable]:
     """As `probe_videos`. There being no picture, the size is a nominal one of the right shape."""
-    return probe_files(paths, _probe, name=f"keypoints-v{VERSION}", description="Checking keypoints")
+    return probe_files(paths, _probe, name=f"keypoints{VERSION}", description="Checking keypoints")
 
 
 def _probe(path: Path) -> VideoInfo:
@@ -169,5 +170,5 @@ def _probe(path: Path) -> VideoInfo:
         digest = value_digest([(file.name.split("_")[-2], file_digest(file)) for file in frames])
     else:
         digest = file_digest(path)
-    seconds = float(times[-1])
-    return VideoInfo(len(points), seconds, len(points) / seconds, round(720 * aspect), 720, digest)
+    seconds, pictures = float(times[-1]), hashlib.sha256(points.tobytes()).hexdigest()
+    return VideoInfo(len(points), seconds, len(points) / seconds, round(720 * aspect), 720, digest, pictures)

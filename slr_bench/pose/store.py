@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,24 @@ from slr_bench.video.probing import VideoInfo, decoding_allowance, probe_videos,
 from slr_bench.video.streams import UnreadableVideo
 
 _SLOWEST_EXTRACTION = 60  # seconds for each second of video, after which it counts as hung
+
+
+class _Sightings(NamedTuple):
+    """A clip's length, and how many of its frames show each part."""
+
+    seconds: float
+    frames: int
+    body: int
+    hand: int
+    left: int
+    right: int
+
+    @property
+    def anybody(self) -> bool:
+        return bool(self.body or self.hand)
+
+
+_counted: dict[Path, _Sightings] = {}  # by cache file, whose name changes whenever its points do
 
 
 @dataclass(frozen=True)
@@ -87,6 +106,18 @@ class KeypointStore:
 
         return value_digest({s.id: [origin(s), s.start_seconds, s.end_seconds] for s in samples})[:16]
 
+    def without_person(self, samples: Sequence[Sample]) -> list[str]:
+        """The ids of the clips in whose keypoints nobody was found. After `prepare` it reads no file."""
+        return [sample.id for sample in samples if not self._sightings(sample).anybody]
+
+    def _sightings(self, sample: Sample) -> _Sightings:
+        if (path := self._path(sample)) not in _counted:
+            points, times, _ = self.open(sample)
+            body, left, right = (seen(points, part) for part in (BODY, LEFT_HAND, RIGHT_HAND))
+            counts = (int(frames.sum()) for frames in (body, left | right, left, right))
+            _counted[path] = _Sightings(float(times[-1]), len(points), *counts)
+        return _counted[path]
+
     def _source(self, sample: Sample) -> Source | None:
         source = find_source(sample, self.source)
         if isinstance(source, Unreadable):
@@ -120,12 +151,11 @@ def _summary(store: KeypointStore, samples: Sequence[Sample]) -> str:
     counts = np.zeros(5)
     odd: dict[str, list[str]] = defaultdict(list)
     for sample in samples:
-        points, times, _ = store.open(sample)
-        body, left, right = (seen(points, part) for part in (BODY, LEFT_HAND, RIGHT_HAND))
-        counts += [len(points), body.sum(), (left | right).sum(), left.sum(), right.sum()]
-        if not (left | right).any():
-            odd["with no hand" if body.any() else "with no person"].append(sample.id)
-        if sample.seconds and abs(times[-1] - sample.seconds) > 0.5 + 0.2 * sample.seconds:
+        clip = store._sightings(sample)
+        counts += [clip.frames, clip.body, clip.hand, clip.left, clip.right]
+        if not clip.hand:
+            odd["with no hand" if clip.anybody else "with no person"].append(sample.id)
+        if sample.seconds and abs(clip.seconds - sample.seconds) > 0.5 + 0.2 * sample.seconds:
             odd["whose keypoints are much longer or shorter than they are"].append(sample.id)
     shares = counts[1:] / counts[0]
     return (

@@ -16,7 +16,7 @@ from slr_bench.video.isolation import Unreadable, run_isolated
 __all__ = ["KEYPOINT_SUFFIXES", "Unreadable", "VideoInfo", "decoding_allowance", "probe_videos", "stamp"]
 
 KEYPOINT_SUFFIXES = (".npz", ".pose")
-_VERSION = 1  # raise it when a change to decoding alters any result
+_VERSION = 2  # raise it when a change to decoding alters any result
 
 
 class VideoInfo(NamedTuple):
@@ -26,6 +26,7 @@ class VideoInfo(NamedTuple):
     width: int  # upright, with square pixels
     height: int
     digest: str  # SHA-256 of the bytes
+    pictures: str  # SHA-256 of the coded pictures or of the points, whatever the container
 
 
 def decoding_allowance(path: Path) -> float:
@@ -34,14 +35,17 @@ def decoding_allowance(path: Path) -> float:
 
 
 def _probe(path: Path) -> VideoInfo:
-    from slr_bench.video.pictures import Display  # only the workers pay for importing the decoder
+    from slr_bench.video.bitstream import PictureDigest  # only the workers pay for importing the decoder
+    from slr_bench.video.pictures import Display
     from slr_bench.video.streams import open_stream, scan, timed_frames
 
-    times = scan(path).times
     with open_stream(path) as stream:
+        pictures = PictureDigest(stream)
+        times = scan(path, pictures.add).times
         display = Display(stream, next(timed_frames(path, stream)).frame)
     frames, seconds = len(times) - 1, float(times[-1])
-    return VideoInfo(frames, seconds, frames / seconds, display.width, display.height, file_digest(path))
+    size = display.width, display.height
+    return VideoInfo(frames, seconds, frames / seconds, *size, file_digest(path), pictures.hexdigest())
 
 
 def stamp(path: Path) -> str | None:
@@ -63,7 +67,7 @@ def _stamp(stat: os.stat_result) -> str:
 
 def probe_videos(paths: Iterable[Path]) -> dict[Path, VideoInfo | Unreadable]:
     """Files that do not exist are left out."""
-    return probe_files(paths, _probe, name=f"v{_VERSION}", description="Checking videos")
+    return probe_files(paths, _probe, name="videos", description="Checking videos")
 
 
 def probe_files(
@@ -72,7 +76,7 @@ def probe_files(
     """Apply `probe` to the files that have changed since the store `name` last saw them."""
     found: dict[Path, VideoInfo | Unreadable] = {}
     fresh: dict[Path, tuple[bytes, str]] = {}
-    with closing(sqlite3.connect(cache_dir("probes") / f"{name}.sqlite", timeout=600)) as db:
+    with closing(sqlite3.connect(cache_dir("probes") / f"{name}-v{_VERSION}.sqlite", timeout=600)) as db:
         db.execute("CREATE TABLE IF NOT EXISTS probes (path BLOB PRIMARY KEY, stamp TEXT, result TEXT)")
         db.execute("BEGIN")  # one lock for all the look-ups
         for path in dict.fromkeys(paths):

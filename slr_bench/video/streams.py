@@ -1,6 +1,6 @@
 """A file's video stream: its packets, and its frames with the time each is on screen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -136,13 +136,15 @@ class Timeline(NamedTuple):
     hidden: int  # frames that an edit list hides
 
 
-def scan(path: Path) -> Timeline:
-    """Time every frame from the packets alone, which is far cheaper than decoding."""
+def scan(path: Path, visit: Callable[[av.Packet], None] | None = None) -> Timeline:
+    """Time every frame from the packets alone, which is far cheaper than decoding. `visit` sees each one."""
     starts: list[float] = []
     hidden, end = 0, -np.inf
     with open_stream(path) as stream:
         clock = _Clock(stream)
         for packet in _packets(path, stream):
+            if visit and packet.size:
+                visit(packet)
             if packet.is_discard:
                 hidden += 1
             elif packet.size:

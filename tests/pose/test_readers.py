@@ -79,7 +79,7 @@ def test_openpose_follows_the_signer_among_others(tmp_path, openpose_folder, per
     frames = {0: [other, person], 1: [person, other], 2: [passer, person], 3: [other], 5: [], 6: [person]}
     folder = openpose_folder(tmp_path / "clip", frames)
     np.testing.assert_array_equal(read_openpose(folder), [person * n for n in (1, 1, 1, 0, 0, 0, 1)])
-    points, times, aspect = read_keypoints(folder, VideoInfo(7, 0.14, 50, 1000, 2000, ""))
+    points, times, aspect = read_keypoints(folder, VideoInfo(7, 0.14, 50, 1000, 2000, "", ""))
     assert (times[-1], aspect) == (0.14, 0.5)
     np.testing.assert_allclose(points[0, RIGHT_HAND], person[116:] * (1 / 1000, 1 / 2000, 0), rtol=1e-6)
     assert seen(points, BODY).sum() == 4

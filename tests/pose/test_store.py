@@ -10,6 +10,7 @@ from slr_bench.manifest import Sample
 from slr_bench.pose.cropping import SignerStore, signer_square
 from slr_bench.pose.keypoints import at_rate
 from slr_bench.pose.readers import write_npz
+from slr_bench.pose.sources import probe_keypoints
 from slr_bench.pose.store import KeypointStore
 from slr_bench.video.cache import FrameStore
 from slr_bench.video.pictures import Framing
@@ -110,6 +111,26 @@ def test_keypoints_stand_in_for_missing_videos_but_not_for_pictures(tmp_path, co
     assert seconds == {"rec": 5, "gone": 2, "own": 0.7, "long": 62}
     failed = FrameStore(Framing(16, "pad"), "pyav", 90, tmp_path / "frames").prepare(samples[1:3])
     assert ["has no video" in reason for reason in failed.values()] == [True, True]
+
+
+def test_clips_without_a_person_are_listed_without_reading_them_again(tmp_path, monkeypatch):
+    for name, shown in {"body": slice(0, 33), "nobody": slice(0), "hand": slice(54, 75)}.items():
+        points = np.full((4, 75, 3), np.nan, np.float32)
+        points[2, shown] = 0.5
+        write_npz(tmp_path / f"{name}.npz", at_rate(points, 10, 1))
+    samples = [sample(path.stem, path) for path in tmp_path.glob("*.npz")]
+    assert KeypointStore(None).prepare(samples) == {}
+    monkeypatch.setattr(KeypointStore, "open", None)
+    assert KeypointStore(None).without_person(samples) == ["nobody"]
+
+
+def test_the_same_points_in_another_file_are_the_same_pictures(tmp_path, counting):
+    first, other = counting(tmp_path / "a.npz", 5), counting(tmp_path / "b.npz", 6)
+    np.savez_compressed(tmp_path / "c.npz", **np.load(first))
+    probes = probe_keypoints(paths := [first, other, tmp_path / "c.npz"])
+    a, b, c = (probes[path] for path in paths)
+    assert a.digest != c.digest
+    assert b.pictures != a.pictures == c.pictures
 
 
 def standing(x, y, width, aspect):
