@@ -11,6 +11,7 @@ import stat
 import time
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from shlex import quote
 from typing import NamedTuple
@@ -107,7 +108,11 @@ def download_dataset(name: str, to: Path, *, url: str | None = None) -> Path:
         to.mkdir(parents=True, exist_ok=True)
         with FileLock(to / f".{source.file}.lock", timeout=0):
             if not target.exists():
-                _fetch(source, target)
+                by_hand = (
+                    f"Or fetch it in a browser from {source.by_hand}, save it as {target}, "
+                    "and run the command again."
+                )
+                fetch_file(source.url, target, check=lambda p: _fault(p, target.suffix), by_hand=by_hand)
             elif fault := _fault(target, target.suffix):
                 raise InputError(f"{target} {fault}. Delete it and run the command again.")
             console.print(f"{target}: SHA-256 {file_digest(target)}")
@@ -125,31 +130,48 @@ def download_dataset(name: str, to: Path, *, url: str | None = None) -> Path:
     return to
 
 
-def _fetch(source: Source, target: Path) -> None:
+def fetch_file(url: str, target: Path, *, check: Callable[[Path], str | None], by_hand: str) -> Path:
+    """Bring `url` to `target`, unless it is there. A cut transfer resumes, in this call or a later one.
+
+    `check` gets the whole file, under a temporary name, and returns None or a fault that goes on from
+    "What URL sent", such as "is not a checkpoint". `by_hand` is a sentence that ends every error.
+    """
+    if not target.exists():
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(target.with_name(f".{target.name}.part.lock")):  # jobs of a sweep ask at once
+                if not target.exists():
+                    _fetch(url, target, check, by_hand)
+        except OSError as error:
+            raise InputError(
+                f"{url} could not be written to {target.parent} ({error}). Free some space there, or mend "
+                f"its permissions. {by_hand}"
+            ) from None
+    return target
+
+
+def _fetch(url: str, target: Path, check: Callable[[Path], str | None], by_hand: str) -> None:
     part, version = (target.with_name(f"{target.name}.{ending}") for ending in ("part", "version"))
-    by_hand = (
-        f"Or fetch it in a browser from {source.by_hand}, save it as {target}, and run the command again."
-    )
     failures = furthest = 0
     while True:
         try:
-            _transfer(source.url, part, version)
+            _transfer(url, part, version)
             break
         except _Interrupted as error:
             size = part.stat().st_size if part.exists() else 0
             failures, furthest = (0, size) if size > furthest else (failures + 1, furthest)
             if failures >= TRIES:
                 raise InputError(
-                    f"{source.url} could not be fetched ({error}). Run the command again to go on from "
+                    f"{url} could not be fetched ({error}). Run the command again to go on from "
                     f"{size:,} bytes. {by_hand}"
                 ) from None
             time.sleep(PAUSE_SECONDS * failures)
         except InputError as error:
-            raise InputError(f"{source.url} {error}. Try again later. {by_hand}") from None
+            raise InputError(f"{url} {error}. Try again later. {by_hand}") from None
     version.unlink(missing_ok=True)
-    if fault := _fault(part, target.suffix):
+    if fault := check(part):
         part.unlink()
-        raise InputError(f"What {source.url} sent {fault}. Try again later. {by_hand}")
+        raise InputError(f"What {url} sent {fault}. Try again later. {by_hand}")
     part.replace(target)
 
 

@@ -101,6 +101,8 @@ def load_manifest(
         total_classes=total_classes if total_classes > len(classes) else None,
         notes=(*listing.notes, *trim_notes, *plan.notes, *(_untrained(present) if classes else ())),
         target=target,
+        family="" if name in ("csv", "folder") else name.rstrip("0123456789"),
+        drawn=plan.drawn,
     )
 
 

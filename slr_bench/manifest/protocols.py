@@ -23,6 +23,7 @@ from slr_bench.manifest.grouping import (
 from slr_bench.manifest.samples import Sample, Split
 
 ONE_IN: dict[Split, int] = {"test": 5, "val": 10}  # of the clips that are still in train
+WHOLE = "whole"  # the protocol that tests every clip
 SIGNER_FOLDS = 5
 RANDOM_FOLDS = 30  # as in the LSA64 paper
 CLIP_LINKS: tuple[Link, ...] = (same_footage, same_recording)
@@ -40,6 +41,7 @@ class Plan(NamedTuple):
     folds: int = 1
     disjoint_folds: bool = False
     notes: tuple[str, ...] = ()
+    drawn: tuple[Split, ...] = ("test", "val")  # from train; the others are given
 
 
 Protocol = Callable[[Sequence[Sample], Request], Plan]
@@ -101,27 +103,30 @@ def leave_one_signer_out(samples: Sequence[Sample], request: Request) -> Plan:
     """Fold k tests signer k + 1, of signers numbered from 1, and validates on the signer before."""
     count = len({sample.signer for sample in samples})
     roles: dict[str | None, Split] = {str(request.fold + 1): "test", str(request.fold or count): "val"}
-    return Plan({s.id: roles.get(s.signer, "train") for s in samples}, count, disjoint_folds=True)
+    return Plan({s.id: roles.get(s.signer, "train") for s in samples}, count, disjoint_folds=True, drawn=())
 
 
 def last_signer_out(samples: Sequence[Sample], request: Request) -> Plan:
     """The last fold of `leave_one_signer_out` alone: for LSA64, signers 1-8 / 9 / 10."""
     last = len({sample.signer for sample in samples}) - 1
-    return Plan(leave_one_signer_out(samples, request._replace(fold=last)).splits)
+    return Plan(leave_one_signer_out(samples, request._replace(fold=last)).splits, drawn=())
 
 
 def apply_protocol(
     samples: Sequence[Sample], name: str, protocols: Mapping[str, Protocol], request: Request
 ) -> Plan:
-    """Split by one of a dataset's `protocols`, or by `trainval`: the first of them, with val in train."""
+    """Split by one of a dataset's `protocols`, by `trainval` (the first, with val in train) or by `whole`."""
     if name == "trainval":
         plan = next(iter(protocols.values()))(samples, request)
         splits: dict[str, Split] = {i: "test" if s == "test" else "train" for i, s in plan.splits.items()}
-        plan = plan._replace(splits=splits, notes=tuple(n for n in plan.notes if not n.startswith("val: ")))
+        notes = tuple(note for note in plan.notes if not note.startswith("val: "))
+        plan = plan._replace(splits=splits, notes=notes, drawn=tuple(s for s in plan.drawn if s != "val"))
+    elif name == WHOLE:
+        plan = Plan({sample.id: "test" for sample in samples}, drawn=())
     elif name in protocols:
         plan = protocols[name](samples, request)
     else:
-        choices = ", ".join([*protocols, "trainval"])
+        choices = ", ".join([*protocols, "trainval", WHOLE])
         raise InputError(f"This dataset has no protocol {name!r}. Set dataset.protocol to one of: {choices}.")
     if request.folds not in (None, plan.folds):
         raise InputError(
@@ -138,10 +143,10 @@ def _complete(samples: Sequence[Sample], request: Request, links: tuple[Link, ..
     splits: dict[str, Split] = {sample.id: sample.listed_split or "train" for sample in samples}
     listed = set(splits.values())
     notes: tuple[str, ...] = ()
-    for split in ONE_IN:
-        if split not in listed and "train" in listed:
-            notes += _draw(splits, samples, split, links, f"{request.seed}")
-    return Plan(splits, notes=notes)
+    drawn = tuple(split for split in ONE_IN if split not in listed and "train" in listed)
+    for split in drawn:
+        notes += _draw(splits, samples, split, links, f"{request.seed}")
+    return Plan(splits, notes=notes, drawn=drawn)
 
 
 def _draw(

@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     recording: str = ""  # equal for samples cut from one recording; empty if nothing is known
     listed_split: Split | None = None  # what the annotations say, before any protocol
     seconds: float = 0.0  # how long the span lasts; 0 until its file has been opened
+    pictures: str = ""  # digest of the file's pictures, the same in any container; empty if it is not known
 
 
 class Absent(NamedTuple):
@@ -45,6 +46,15 @@ class Coverage(NamedTuple):
     expected: int
     present: int
     readable: int
+
+
+class History(NamedTuple):
+    """What a model had met of a Manifest's clips before it came to them."""
+
+    signers: frozenset[str]  # it was trained on these
+    unsure: frozenset[str]  # nothing tells whether it was trained on these signers
+    repeats: frozenset[str]  # ids of test clips that repeat its train or val, and of val clips its train
+    trains: bool  # it now learns the train split too
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,26 @@ class Manifest:
     total_classes: int | None = None  # of the whole dataset, when `classes` is only its first part
     notes: tuple[str, ...] = ()  # what was decided about this copy, such as whether it is already cut
     target: Target = "sign"  # any other has no `classes`
+    family: str = ""  # shared by datasets in which an id is the same clip on any copy; empty for a user's
+    drawn: tuple[Split, ...] = ()  # the splits that the protocol drew from train
+    history: History | None = None  # None for a model that meets the train and val splits and nothing else
 
     def split(self, name: str) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == name]
+
+    @property
+    def listed(self) -> list[Sample]:
+        """Present or absent."""
+        return [*self.samples, *(absent.sample for absent in self.absent)]
+
+    def resplit(self, splits: Mapping[str, Split]) -> "Manifest":
+        """This Manifest with some clips moved, given as id -> split."""
+
+        def moved(sample: Sample) -> Sample:
+            return sample._replace(split=splits[sample.id]) if sample.id in splits else sample
+
+        absent = tuple(clip._replace(sample=moved(clip.sample)) for clip in self.absent)
+        return replace(self, samples=tuple(map(moved, self.samples)), absent=absent)
 
     def coverage(self, split: str) -> Coverage:
         readable = len(self.split(split))
@@ -86,4 +113,6 @@ class Manifest:
             (s.id, s.label, s.signer or "", s.split, s.digest, s.start_seconds, s.end_seconds)
             for s in self.samples
         )
-        return value_digest([self.classes, rows])[:16]
+        history = self.history  # where it stands in for the train split, it counts as that does
+        met = [sorted(part) for part in history[:3]] if history and not history.trains else []
+        return value_digest([self.classes, rows, *met])[:16]

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from slr_bench.manifest import SPLITS, Manifest, Sample, repeats
+from slr_bench.manifest import SPLITS, History, Manifest, Sample
+from slr_bench.manifest.grouping import history_of
 from slr_bench.results.predictions import Prediction
 from slr_bench.results.record import Data, SplitCoverage
 from slr_bench.storage import value_digest
@@ -17,8 +18,8 @@ def describe_data(manifest: Manifest, *, padding: float) -> Data:
         folds=manifest.folds,
         disjoint_folds=manifest.disjoint_folds,
         fingerprint=manifest.fingerprint,
-        clips_digest=_digest(manifest.samples),
-        test_digest=_digest(manifest.split("test")),
+        clips_digest=clips_digest(manifest.samples),
+        test_digest=clips_digest(manifest.split("test")),
         synthetic=manifest.synthetic,
         fps=manifest.fps,
         classes=list(manifest.classes),
@@ -48,28 +49,29 @@ def label_predictions(
 
 
 def describe_clips(manifest: Manifest, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    """The columns of `predictions.csv` that every task has, and that do not depend on the model.
-
-    A test clip is a repeat if train or val holds the same pictures; a val clip, if train does.
-    """
-    trained = {sample.signer for sample in manifest.split("train")}
-    group = repeats(manifest.samples)
-    train, val = ({group[s.id] for s in manifest.split(name) if s.id in group} for name in ("train", "val"))
-    earlier = {"train": set(), "val": train, "test": train | val}
+    """The columns of `predictions.csv` that every task has, and that do not depend on the model's answers."""
+    met = manifest.history or History(frozenset(), frozenset(), frozenset(), trains=True)
+    signers, repeats = met.signers, met.repeats
+    if met.trains:
+        own = history_of(manifest.samples)
+        signers, repeats = signers | own.signers, repeats | own.repeats
+    unsure = met.unsure - signers
     return [
         {
             "id": sample.id,
             "split": sample.split,
             "signer": sample.signer or "",
             "label": sample.label,
-            "seen_signer": sample.signer in trained if sample.signer else None,
-            "repeats_train": group.get(sample.id) in earlier[sample.split],
+            "seen_signer": sample.signer in signers
+            if sample.signer and sample.signer not in unsure
+            else None,
+            "repeats_train": sample.id in repeats,
         }
         for sample in samples
     ]
 
 
-def _digest(samples: Iterable[Sample]) -> str:
+def clips_digest(samples: Iterable[Sample]) -> str:
     return value_digest(sorted((s.id, s.label, s.digest, s.start_seconds, s.end_seconds) for s in samples))[
         :16
     ]
