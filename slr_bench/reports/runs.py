@@ -59,7 +59,7 @@ def load_runs(folders: Sequence[Path]) -> Collection:
     for folder in _find(folders):
         try:
             record = read_record(folder)
-            run = _load(folder, record, codes) if record.status == "finished" else None
+            run = _load(folder, record, codes)
         except (InputError, OSError) as error:
             found.left_out.append((folder, str(error)))
             continue
@@ -85,6 +85,11 @@ def load_runs(folders: Sequence[Path]) -> Collection:
             "\n".join(causes) or f"No {RECORD_FILE} under {places}. Give folders that hold runs."
         )
     return found
+
+
+def check_run(folder: Path) -> None:
+    """Raise InputError if the record or a finished run's predictions are damaged, or the two disagree."""
+    _load(folder, read_record(folder), defaultdict(count().__next__))
 
 
 def _with_sources(runs: list[Run], known: dict[str, Record]) -> list[Run]:
@@ -119,7 +124,10 @@ def _find(folders: Sequence[Path]) -> Iterator[Path]:
             visited.add(folder.resolve())
 
 
-def _load(folder: Path, record: Record, codes: dict[str, int]) -> Run:
+def _load(folder: Path, record: Record, codes: dict[str, int]) -> Run | None:
+    """None for a run that is unfinished, or that scored no clip."""
+    if record.status != "finished" or not record.metrics:
+        return None
     columns = read_columns(folder, Prediction if record.task == "classification" else SentencePrediction)
     split = np.fromiter(map(codes.__getitem__, columns["split"]), np.int32)
     try:

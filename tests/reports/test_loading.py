@@ -5,7 +5,8 @@ import pytest
 
 from slr_bench.errors import InputError
 from slr_bench.reports import write_report
-from slr_bench.reports.runs import load_runs
+from slr_bench.reports.runs import check_run, load_runs
+from slr_bench.results.record import FORMAT_VERSION
 
 
 def edit(path, old, new):
@@ -21,7 +22,7 @@ DAMAGE = {
     "result.json is damaged": lambda run: drop_last_line(run / "result.json"),
     "status": lambda run: edit(run / "result.json", b'"finished"', b'"done"'),
     "Upgrade slr-bench": lambda run: edit(
-        run / "result.json", b'"format_version": 2', b'"format_version": 3'
+        run / "result.json", b'"format_version": %d' % FORMAT_VERSION, b'"format_version": 99'
     ),
     "predictions.csv is missing": lambda run: (run / "predictions.csv").unlink(),
     "257 test rows": lambda run: drop_last_line(run / "predictions.csv"),
@@ -35,7 +36,10 @@ DAMAGE = {
 def test_a_damaged_run_is_named_and_left_out(runs, cause):
     runs.add(range(100), model="sound")
     damaged = runs.add(range(200))
+    check_run(damaged)
     DAMAGE[cause](damaged)
+    with pytest.raises(InputError, match=cause):
+        check_run(damaged)
     board = runs.board()
     (left_out,) = board.unranked
     assert [row.model for row in board.tables[0].rows] == ["sound"]
