@@ -1,5 +1,6 @@
 """Where caches live, and how files are written so that a kill never leaves half of one."""
 
+import errno
 import hashlib
 import json
 import os
@@ -8,23 +9,57 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any, TypeVar
 
 from slr_bench.errors import InputError
 
 Parsed = TypeVar("Parsed")
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def cache_dir(name: str) -> Path:
-    """The cache's sub-folder `name`, created if need be. `SLR_BENCH_CACHE` moves the whole cache."""
+def cache_path(name: str = "") -> Path:
+    """The cache's sub-folder `name`, which may not exist. `SLR_BENCH_CACHE` moves the whole cache."""
     root = os.environ.get("SLR_BENCH_CACHE")
     if not root:
         import platformdirs
 
         root = platformdirs.user_cache_dir("slr-bench")
-    folder = Path(root).expanduser().absolute() / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    return Path(root).expanduser().absolute() / name
+
+
+def cache_dir(name: str) -> Path:
+    """`cache_path`, created if need be."""
+    with writing_cache(folder := cache_path(name)):
+        return folder
+
+
+@contextmanager
+def writing_cache(folder: Path) -> Iterator[None]:
+    """Create a folder of the cache. If that fails, or writing into it in the block, say what to do."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        place = Path(error.filename2 or error.filename or folder)
+        if error.errno not in _FULL and not (place.is_relative_to(folder) or folder.is_relative_to(place)):
+            raise  # about a file that the block reads
+        raise InputError(cache_fault(folder if error.errno in _FULL else place, error)) from None
+
+
+def cache_fault(path: Path, error: Exception) -> str:
+    """Why `path` cannot be written, and the remedy."""
+    nearest = next(part for part in (path, *path.parents) if os.path.lexists(part))
+    if isinstance(error, FileExistsError | NotADirectoryError | IsADirectoryError):
+        remedy = f"Move {nearest} out of the way"
+    elif os.access(nearest, os.W_OK):
+        remedy = "Make room on its disk (slr-bench cache --clear empties the cache)"
+    else:
+        remedy = f"Make {nearest} writable"
+    return (
+        f"The cache cannot be written at {path}: {getattr(error, 'strerror', None) or error}. "
+        f"{remedy}, or set SLR_BENCH_CACHE to another folder."
+    )
 
 
 @contextmanager
@@ -69,6 +104,23 @@ def file_digest(path: Path) -> str:
     """SHA-256 of a file's bytes."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp(path: Path) -> str | None:
+    """Changes whenever the file does, or any file in the folder. None if it does not exist."""
+    try:
+        stat = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if S_ISDIR(stat.st_mode):
+        with os.scandir(path) as entries:
+            return value_digest({entry.name: _stamp(entry.stat()) for entry in entries})
+    return _stamp(stat)
+
+
+def _stamp(stat: os.stat_result) -> str:
+    # The change time also catches a file replaced by a copy that keeps sizes and dates.
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 def value_digest(value: object) -> str:

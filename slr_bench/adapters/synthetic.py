@@ -10,11 +10,11 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from slr_bench.adapters.avatar import Avatar, Handshape, Point
 from slr_bench.console import progress_bar
-from slr_bench.storage import cache_dir, replacing
+from slr_bench.generated import ensure_generated
+from slr_bench.storage import cache_path, replacing
 from slr_bench.video.pictures import Pixels
 from slr_bench.video.writing import write_video
 
@@ -68,11 +68,10 @@ def render_once(
     name: str, splits: Sequence[str], signs: Callable[[Avatar, np.random.Generator], Clips]
 ) -> Path:
     """The table of the cache folder `name`, with one signer for each entry of `splits`."""
-    folder = cache_dir(name)
+    folder = cache_path(name)
     table = folder / "clips.csv"
-    with FileLock(folder / ".lock"):
-        if table.exists():
-            return table
+
+    def render() -> None:
         with (
             replacing(table) as temporary,
             temporary.open("w", newline="", encoding="utf-8") as file,
@@ -86,4 +85,6 @@ def render_once(
                     video = folder / f"{signer}_{label}.mp4"
                     write_video(video, frames, fps=FPS)
                     rows.writerow([video.name, label, signer, split])
+
+    ensure_generated(folder, render)
     return table

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
+from slr_bench.generated import ensure_generated
 from slr_bench.pose import keypoints as layout
 from slr_bench.pose.readers import write_npz
-from slr_bench.storage import cache_dir, replacing
+from slr_bench.storage import cache_path, replacing
 
 FPS = 25
 SIGN_SECONDS, TRANSITION_SECONDS = 0.48, 0.16
@@ -129,11 +129,9 @@ def perform(glosses: Sequence[str], signer: Signer, rng: np.random.Generator) ->
 
 def ensure_rendered() -> Path:
     """The dataset's table, in the cache. The keypoints are generated on first use."""
-    folder = cache_dir(f"synthetic_sentences/v{_VERSION}")
+    folder = cache_path(f"synthetic_sentences/v{_VERSION}")
     table = folder / "clips.csv"
-    with FileLock(folder / ".lock"):
-        if not table.exists():
-            _generate(table)
+    ensure_generated(folder, lambda: _generate(table))
     return table
 
 

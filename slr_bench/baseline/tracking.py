@@ -1,11 +1,10 @@
 """Following both gloves and the head through a clip, and the cache of these tracks."""
 
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,10 +14,8 @@ from skimage.feature import hog
 from slr_bench.baseline.detection import HAND_SIDE, Box, Sighting, agreed_face, find_faces, find_glove
 from slr_bench.baseline.options import Glove
 from slr_bench.manifest import Sample
-from slr_bench.storage import replacing, value_digest
-from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.clip_cache import ClipCache, Entry, clip_key, read_arrays
 from slr_bench.video.pictures import Framing, Pixels
-from slr_bench.video.probing import decoding_allowance
 from slr_bench.video.reading import Picture, read_pictures
 from slr_bench.video.streams import longest_side, open_stream
 
@@ -111,41 +108,22 @@ def _histograms(image: Pixels) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True)
-class TrackStore:
+class TrackStore(ClipCache[Track]):
     """One file for each clip's bytes and span, whatever its name, label or split."""
 
     root: Path
     gloves: tuple[Glove, Glove]
 
-    def _path(self, sample: Sample) -> Path:
-        colours = [glove.model_dump() for glove in self.gloves]
-        clip = [sample.digest, sample.start_seconds, sample.end_seconds]
-        key = value_digest([clip, colours, _DETECTOR])
-        return self.root / f"v{_VERSION}" / key[:2] / f"{key[2:32]}.npz"
-
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
         """Track, on all cores, the samples that are not cached. Returns id -> reason for the unreadable."""
-        outcomes = run_isolated(
-            self._store,
-            [sample for sample in samples if not self._path(sample).exists()],
-            allowed_seconds=lambda sample: decoding_allowance(sample.path),
-            description="Tracking gloves",
-        )
-        return {sample.id: outcome.reason for sample, outcome in outcomes if isinstance(outcome, Unreadable)}
+        return self._fill(self._uncached(samples), "Tracking gloves")
 
-    def _store(self, sample: Sample) -> None:
-        track, path = track_clip(pictures_of(sample), self.gloves), self._path(sample)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, **track._asdict())
+    def _entry(self, sample: Sample) -> Entry:
+        colours = [glove.model_dump() for glove in self.gloves]
+        return Entry(self.root / f"v{_VERSION}", [clip_key(sample), colours, _DETECTOR], ".npz")
 
-    def open(self, sample: Sample) -> Track:
-        try:
-            return self._read(sample)
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):  # cleared meanwhile, or damaged
-            self._store(sample)
-            return self._read(sample)
+    def _write(self, sample: Sample, file: BinaryIO) -> None:
+        np.savez(file, **track_clip(pictures_of(sample), self.gloves)._asdict())
 
-    def _read(self, sample: Sample) -> Track:
-        with self._path(sample).open("rb") as file, np.load(file) as arrays:
-            return Track(**arrays)
+    def _read(self, path: Path) -> Track:
+        return Track(**read_arrays(path))

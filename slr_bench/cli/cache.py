@@ -1,10 +1,11 @@
 """`slr-bench cache`."""
 
-import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 
+from slr_bench.cli.cached_files import CLIP_CACHES, cached_files, clear
 from slr_bench.errors import InputError
-from slr_bench.storage import cache_dir
+from slr_bench.storage import cache_path
 
 
 def cache(arguments: Sequence[str]) -> None:
@@ -16,15 +17,17 @@ def cache(arguments: Sequence[str]) -> None:
             raise InputError("--show and --clear concern the whole cache. Give one of them alone.")
     elif not _build(arguments):
         return
-    for name in ("frames", "keypoints", "tracks"):
-        root = cache_dir(name)
-        if "--clear" in arguments:
-            shutil.rmtree(root)
+    if "--clear" in arguments:
+        clear()
+    for name in CLIP_CACHES:
+        root, sizes = cache_path(name), defaultdict(list)
+        for path in cached_files(name):
+            if not path.name.startswith("."):
+                sizes[path.relative_to(root).parts[0]].append(path.stat().st_size)
         print(f"Cache of {name}: {root}")
-        for folder in sorted(root.glob("*/")):
-            sizes = [path.stat().st_size for path in folder.glob("*/[!.]*")]
-            print(f"  {folder.name}: {len(sizes):,} clips, {sum(sizes) / 1e6:,.1f} MB")
-        if not any(root.glob("*/")):
+        for folder, clips in sizes.items():
+            print(f"  {folder}: {len(clips):,} clips, {sum(clips) / 1e6:,.1f} MB")
+        if not sizes:
             print("  empty")
 
 

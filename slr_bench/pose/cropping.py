@@ -55,6 +55,9 @@ class SignerStore(FrameStore):
     def framing_for(self, sample: Sample) -> Framing:
         return replace(self.framing, square=signer_square(self.keypoints.open(sample)))
 
+    def _origins(self, sample: Sample) -> list[Path]:
+        return self.keypoints._origins(sample)
+
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
         failed = {sample.id: NO_VIDEO for sample in samples if not has_video(sample)}
         failed |= self.keypoints.prepare([sample for sample in samples if sample.id not in failed])

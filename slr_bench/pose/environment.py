@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from slr_bench.console import console
 from slr_bench.errors import InputError, needs_extra
-from slr_bench.storage import cache_dir, value_digest
+from slr_bench.storage import cache_path, value_digest, writing_cache
 
 MEDIAPIPE = "0.10.18" if platform.machine() == "aarch64" else "0.10.21"  # the last for Linux on Arm
 # Only what Holistic imports: the wheel also asks for JAX and a desktop OpenCV, which it never uses here.
@@ -32,10 +32,16 @@ def interpreter() -> Path:
     """A Python that has MediaPipe: the one that `SLR_BENCH_MEDIAPIPE_PYTHON` names, or our own."""
     if own := os.environ.get("SLR_BENCH_MEDIAPIPE_PYTHON"):
         return Path(own).expanduser()
-    folder = cache_dir("environments") / f"mediapipe-{MEDIAPIPE}-{value_digest(_PACKAGES)[:8]}"
+    folder = cache_path("environments") / f"mediapipe-{MEDIAPIPE}-{value_digest(_PACKAGES)[:8]}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    with FileLock(f"{folder}.lock"):
-        if not ((folder / "ready").exists() and python.exists()):
+
+    def ready() -> bool:
+        return (folder / "ready").exists() and python.exists()
+
+    if ready():  # with no lock, which a read-only cache cannot give
+        return python
+    with writing_cache(folder.parent), FileLock(f"{folder}.lock"):
+        if not ready():
             console.print(f"Installing MediaPipe {MEDIAPIPE}, once, in {folder}")
             shutil.rmtree(folder, ignore_errors=True)
             _uv("venv", "--python", sys.executable if sys.version_info < (3, 13) else "3.12", folder)
@@ -51,7 +57,7 @@ def _uv(*arguments: str | Path) -> None:
     # Away from the user's project, whose own pins uv would apply.
     done = subprocess.run(
         [find_uv_bin(), *arguments],
-        cwd=cache_dir("environments"),
+        cwd=cache_path("environments"),
         capture_output=True,
         text=True,
         check=False,

@@ -4,6 +4,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -37,9 +38,13 @@ def read_keypoints(path: str | os.PathLike[str], video: VideoInfo | None = None)
 
 
 def write_npz(path: str | os.PathLike[str], keypoints: Keypoints) -> None:
-    points, times, aspect = keypoints
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-        np.savez(file, landmarks=points, fps=len(points) / times[-1], aspect=aspect, times=times)
+        save_npz(file, keypoints)
+
+
+def save_npz(file: BinaryIO, keypoints: Keypoints) -> None:
+    points, times, aspect = keypoints
+    np.savez(file, landmarks=points, fps=len(points) / times[-1], aspect=aspect, times=times)
 
 
 def _is_timeline(times: np.ndarray) -> bool:

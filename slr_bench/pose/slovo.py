@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
-from filelock import FileLock
 
 from slr_bench.console import console, progress_bar
 from slr_bench.errors import InputError, needs_extra
+from slr_bench.generated import ensure_generated
 from slr_bench.pose.handedness import left_then_right
 from slr_bench.pose.keypoints import LEFT_HAND, MAX_ROWS, POINTS, Keypoints, at_rate
 from slr_bench.pose.readers import write_npz
-from slr_bench.storage import value_digest
-from slr_bench.video.probing import stamp
+from slr_bench.storage import stamp, value_digest
 
 _FPS = 30
 
@@ -28,14 +27,13 @@ def unpack_slovo(path: Path, cache: Path) -> dict[str, Path]:
     """Each clip's .npz file by id. The sizes and lengths of clips come from the annotations beside it."""
     table = min(path.parent.glob("annotations.[ct]sv"), default=None)
     folder = cache / f"slovo-{value_digest([str(path), stamp(path), table and stamp(table)])[:16]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (folder / "ready").exists():
-            if table is None:
-                console.print(f"There is no annotations.csv beside {path}, so every clip is taken for 9:16.")
-            _unpack(path, _read_table(table) if table else {}, folder)
-            (folder / "ready").touch()
-    return {unquote(file.stem[1:]): file for file in folder.glob("_*.npz")}
+
+    def fill() -> None:
+        if table is None:
+            console.print(f"There is no annotations.csv beside {path}, so every clip is taken for 9:16.")
+        _unpack(path, _read_table(table) if table else {}, folder)
+
+    return {unquote(file.stem[1:]): file for file in ensure_generated(folder, fill)}
 
 
 def _read_table(path: Path) -> dict[str, _Clip]:

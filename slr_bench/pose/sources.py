@@ -17,8 +17,8 @@ from slr_bench.pose.keypoints import Keypoints
 from slr_bench.pose.openpose import is_openpose_folder
 from slr_bench.pose.readers import is_keypoint_file, read_keypoints
 from slr_bench.pose.slovo import unpack_slovo
-from slr_bench.storage import cache_dir, file_digest, value_digest
-from slr_bench.video.probing import KEYPOINT_SUFFIXES, Unreadable, VideoInfo, probe_files, stamp
+from slr_bench.storage import cache_path, file_digest, stamp, value_digest
+from slr_bench.video.probing import KEYPOINT_SUFFIXES, Unreadable, VideoInfo, probe_files
 from slr_bench.video.reading import middle
 from slr_bench.video.streams import UnreadableVideo
 
@@ -81,7 +81,7 @@ def _agreement(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def read_folder() -> Path:
-    return cache_dir("keypoints") / f"read-v{VERSION}"
+    return cache_path("keypoints") / f"read-v{VERSION}"
 
 
 def _is_slovo(root: Path) -> bool:
@@ -165,10 +165,14 @@ def probe_keypoints(paths: Iterable[Path]) -> dict[Path, VideoInfo | Unreadable]
 
 def _probe(path: Path) -> VideoInfo:
     points, times, aspect = read_keypoints(path)
-    if path.is_dir():
-        frames = sorted(path.glob("[!.]*_keypoints.json"))
-        digest = value_digest([(file.name.split("_")[-2], file_digest(file)) for file in frames])
-    else:
-        digest = file_digest(path)
     seconds, pictures = float(times[-1]), hashlib.sha256(points.tobytes()).hexdigest()
-    return VideoInfo(len(points), seconds, len(points) / seconds, round(720 * aspect), 720, digest, pictures)
+    size = round(720 * aspect), 720
+    return VideoInfo(len(points), seconds, len(points) / seconds, *size, digest_of(path), pictures)
+
+
+def digest_of(path: Path) -> str:
+    """Of the bytes of a keypoint file, or of an OpenPose folder's frames."""
+    if not path.is_dir():
+        return file_digest(path)
+    frames = sorted(path.glob("[!.]*_keypoints.json"))
+    return value_digest([(file.name.split("_")[-2], file_digest(file)) for file in frames])

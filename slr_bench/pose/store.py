@@ -5,19 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from slr_bench.console import console
 from slr_bench.manifest import Sample
 from slr_bench.pose import environment, extraction, sources
-from slr_bench.pose.keypoints import BODY, LEFT_HAND, RIGHT_HAND, Keypoints, seen
-from slr_bench.pose.readers import is_keypoint_file, read_keypoints, write_npz
+from slr_bench.pose.keypoints import BODY, LEFT_HAND, RIGHT_HAND, Keypoints, at_rate, seen
+from slr_bench.pose.readers import is_keypoint_file, save_npz
 from slr_bench.pose.sources import Source, find_source, find_sources
-from slr_bench.storage import cache_dir, value_digest
-from slr_bench.video.isolation import Unreadable, run_isolated
-from slr_bench.video.probing import VideoInfo, decoding_allowance, probe_videos, stamp
+from slr_bench.storage import cache_path, stamp, value_digest
+from slr_bench.video.clip_cache import ClipCache, Entry, clip_key, read_arrays
+from slr_bench.video.isolation import Unreadable
+from slr_bench.video.probing import VideoInfo, decoding_allowance, probe_videos
 from slr_bench.video.streams import UnreadableVideo
 
 _SLOWEST_EXTRACTION = 60  # seconds for each second of video, after which it counts as hung
@@ -42,7 +43,7 @@ _counted: dict[Path, _Sightings] = {}  # by cache file, whose name changes whene
 
 
 @dataclass(frozen=True)
-class KeypointStore:
+class KeypointStore(ClipCache[Keypoints]):
     """The keypoints of samples: ready-made ones under `source`, or with None extracted from the videos."""
 
     source: Path | None
@@ -51,7 +52,7 @@ class KeypointStore:
         """Fill the cache on all cores, and print the detection rates. Returns id -> reason for failures."""
         found = find_sources(samples, self.source)
         failed = {id_: why.reason for id_, why in found.items() if isinstance(why, Unreadable)}
-        fresh = [s for s in samples if s.id not in failed and not self._path(s).exists()]
+        fresh = self._uncached([sample for sample in samples if sample.id not in failed])
         videos = probe_videos(s.path for s in fresh if not is_keypoint_file(s.path))
         if extracting := any(found[sample.id] is None for sample in fresh):
             environment.interpreter()  # built once, before the workers need it
@@ -62,24 +63,11 @@ class KeypointStore:
                 return decoding_allowance(sample.path) + _SLOWEST_EXTRACTION * seconds
             return 600
 
-        outcomes = run_isolated(
-            self._store,
-            sorted(fresh, key=lambda sample: sample.path),  # a recording's file is then read once
-            allowed_seconds=allowed_seconds,
-            description="Finding keypoints" if extracting else "Reading keypoints",
-        )
-        failed |= {sample.id: why.reason for sample, why in outcomes if isinstance(why, Unreadable)}
+        fresh.sort(key=lambda sample: sample.path)  # a recording's file is then read once
+        failed |= self._fill(fresh, f"{'Finding' if extracting else 'Reading'} keypoints", allowed_seconds)
         if usable := [sample for sample in samples if sample.id not in failed]:
             console.print(_summary(self, usable))
         return failed
-
-    def open(self, sample: Sample) -> Keypoints:
-        path = self._path(sample)
-        try:
-            return read_keypoints(path)
-        except UnreadableVideo:  # not prepared, cleared meanwhile, or emptied by a power cut
-            self._store(sample)
-            return read_keypoints(path)
 
     def open_once(
         self, path: str | os.PathLike[str], start_seconds: float = 0.0, end_seconds: float | None = None
@@ -99,7 +87,7 @@ class KeypointStore:
         def origin(sample: Sample) -> object:
             source = found[sample.id]
             if source is None:
-                return [extraction.IDENTITY, sample.digest]
+                return [extraction.IDENTITY, clip_key(sample)[0]]
             if isinstance(source, Source) and isinstance(info := probes.get(source.path), VideoInfo):
                 return [sources.VERSION, info.digest, source.covers]
             return None
@@ -111,7 +99,7 @@ class KeypointStore:
         return [sample.id for sample in samples if not self._sightings(sample).anybody]
 
     def _sightings(self, sample: Sample) -> _Sightings:
-        if (path := self._path(sample)) not in _counted:
+        if (path := self._entry(sample).path) not in _counted:
             points, times, _ = self.open(sample)
             body, left, right = (seen(points, part) for part in (BODY, LEFT_HAND, RIGHT_HAND))
             counts = (int(frames.sum()) for frames in (body, left | right, left, right))
@@ -124,18 +112,29 @@ class KeypointStore:
             raise UnreadableVideo(sample.path, source.reason)
         return source
 
-    def _path(self, sample: Sample) -> Path:
-        source = self._source(sample)
-        folder = (
-            sources.read_folder() if source else cache_dir("keypoints") / f"extracted-{extraction.IDENTITY}"
-        )
-        origin = [str(source.path.absolute()), stamp(source.path), source.covers] if source else None
-        video = sample.digest or [str(sample.path.absolute()), stamp(sample.path)]
-        key = value_digest([origin, video, sample.start_seconds, sample.end_seconds])
-        return folder / key[:2] / f"{key[2:32]}.npz"
+    def _entry(self, sample: Sample) -> Entry:
+        if (source := self._source(sample)) is None:
+            folder = cache_path("keypoints") / f"extracted-{extraction.IDENTITY}"
+            return Entry(folder, [None, *clip_key(sample)], ".npz")
+        origin = [str(source.path.absolute()), stamp(source.path), source.covers]
+        return Entry(sources.read_folder(), [origin, *clip_key(sample)], ".npz")
 
-    def _store(self, sample: Sample) -> None:
-        path = self._path(sample)
+    def _origins(self, sample: Sample) -> list[Path]:
+        return [sample.path, source.path] if (source := self._source(sample)) else [sample.path]
+
+    def _is_current(self, sample: Sample) -> bool:
+        if sample.digest and sample.path.is_dir():
+            return sources.digest_of(sample.path) == sample.digest
+        return super()._is_current(sample)
+
+    def _read(self, path: Path) -> Keypoints:
+        arrays = read_arrays(path)
+        evenly = at_rate(
+            arrays["landmarks"].astype(np.float32), arrays["fps"].item(), arrays["aspect"].item()
+        )
+        return evenly._replace(times=arrays["times"])
+
+    def _write(self, sample: Sample, file: BinaryIO) -> None:
         if source := self._source(sample):
             is_video = source.path != sample.path and sample.path.is_file()
             info = probe_videos([sample.path])[sample.path] if is_video else None
@@ -143,8 +142,7 @@ class KeypointStore:
             keypoints = sources.read_part(source, sample.start_seconds, sample.end_seconds, video)
         else:
             keypoints = extraction.extract(sample.path, sample.start_seconds, sample.end_seconds)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_npz(path, keypoints)
+        save_npz(file, keypoints)
 
 
 def _summary(store: KeypointStore, samples: Sequence[Sample]) -> str:

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from slr_bench.manifest import Sample
-from slr_bench.storage import replacing, value_digest
-from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.clip_cache import ClipCache, Entry, clip_key
 from slr_bench.video.packing import Damaged, Frames, compress, decompress, pack, unpack
 from slr_bench.video.pictures import Framing, Pixels
-from slr_bench.video.probing import KEYPOINT_SUFFIXES, decoding_allowance
+from slr_bench.video.probing import KEYPOINT_SUFFIXES
 from slr_bench.video.reading import Picture, Reader, read_pictures
 from slr_bench.video.streams import UnreadableVideo
 
@@ -24,7 +24,7 @@ _VERSION = 2  # raise it when the files' layout or any pixel changes
 
 
 @dataclass(frozen=True)
-class FrameStore:
+class FrameStore(ClipCache[Frames]):
     """The fitted frames of samples. Without a `root` there is no cache, and every read decodes the video."""
 
     framing: Framing
@@ -40,57 +40,40 @@ class FrameStore:
     def framing_for(self, sample: Sample) -> Framing:
         return self.framing
 
-    def _path(self, sample: Sample) -> Path:
-        square = self.framing_for(sample).square or ()
-        key = value_digest([sample.digest, sample.start_seconds, sample.end_seconds, *square])
-        return self.folder / key[:2] / f"{key[2:32]}.frames"
+    def _entry(self, sample: Sample) -> Entry:
+        return Entry(self.folder, [*clip_key(sample), *(self.framing_for(sample).square or ())], ".frames")
+
+    def _write(self, sample: Sample, file: BinaryIO) -> None:
+        span = sample.path, sample.start_seconds, sample.end_seconds
+        pack(clip_pictures(*span, reader=self.reader, framing=self.framing_for(sample)), file, self.quality)
+
+    def _read(self, path: Path) -> Frames:
+        with path.open("rb") as file:
+            return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
 
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
         """Decode, on all cores, the samples that are not cached. Returns id -> reason for those that fail."""
-        fresh = [sample for sample in samples if self.root is None or not self._path(sample).exists()]
+        fresh = self._uncached(samples) if self.root else samples
         failed = {sample.id: NO_VIDEO for sample in fresh if not has_video(sample)}
-        outcomes = run_isolated(
-            self._store,
-            [sample for sample in fresh if sample.id not in failed],
-            allowed_seconds=lambda sample: decoding_allowance(sample.path),
-            description="Decoding videos",
-        )
-        return failed | {sample.id: why.reason for sample, why in outcomes if isinstance(why, Unreadable)}
+        return failed | self._fill([sample for sample in fresh if sample.id not in failed], "Decoding videos")
 
-    def _store(self, sample: Sample) -> None:
-        if self.root is None:
-            self.open(sample)
-            return
-        path = self._path(sample)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        span = sample.path, sample.start_seconds, sample.end_seconds
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            pack(
-                clip_pictures(*span, reader=self.reader, framing=self.framing_for(sample)), file, self.quality
-            )
+    def _prepare_one(self, sample: Sample) -> None:
+        (self._store if self.root else self.open)(sample)
 
     def open(self, sample: Sample) -> Frames:
         if self.root is None:
-            return self._decoded(
-                sample.path, sample.start_seconds, sample.end_seconds, self.framing_for(sample)
-            )
-        path = self._path(sample)
-
-        def rebuilt() -> Frames:
-            self._store(sample)
-            return _mapped(path)
-
-        try:
-            frames = _mapped(path)
-        except (FileNotFoundError, ValueError, Damaged):  # an empty file cannot be mapped
-            frames = rebuilt()
+            with self._unchanged(sample):
+                return self._decoded(
+                    sample.path, sample.start_seconds, sample.end_seconds, self.framing_for(sample)
+                )
+        frames = super().open(sample)
 
         def read(index: int, rows: int | None = None) -> Pixels:
             nonlocal frames
             try:
                 return frames.read(index, rows)
-            except Damaged:
-                frames = rebuilt()
+            except Damaged:  # each frame is checked as it is read
+                frames = self._rebuilt(sample)
                 return frames.read(index, rows)
 
         return Frames(frames.times, read)
@@ -127,8 +110,3 @@ def clip_pictures(
 
 def has_video(sample: Sample) -> bool:
     return sample.path.is_file() and sample.path.suffix.lower() not in KEYPOINT_SUFFIXES
-
-
-def _mapped(path: Path) -> Frames:
-    with path.open("rb") as file:
-        return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))

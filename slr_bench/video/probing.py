@@ -1,22 +1,20 @@
 """Each file's length, rate, size and digest, measured once and remembered until the file changes."""
 
-import json
-import os
-import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from stat import S_ISDIR
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from slr_bench.storage import cache_dir, file_digest, value_digest
+from slr_bench.storage import file_digest, stamp
 from slr_bench.video.isolation import Unreadable, run_isolated
+from slr_bench.video.probe_cache import ProbeCache
 
-__all__ = ["KEYPOINT_SUFFIXES", "Unreadable", "VideoInfo", "decoding_allowance", "probe_videos", "stamp"]
+__all__ = ["KEYPOINT_SUFFIXES", "Unreadable", "VideoInfo", "decoding_allowance", "probe_videos"]
 
 KEYPOINT_SUFFIXES = (".npz", ".pose")
-_VERSION = 2  # raise it when a change to decoding alters any result
+_VERSION = 3  # raise it when a change to decoding alters any result
+_TRIES = 3  # for a file that changes while it is measured
 
 
 class VideoInfo(NamedTuple):
@@ -31,7 +29,7 @@ class VideoInfo(NamedTuple):
 
 def decoding_allowance(path: Path) -> float:
     """Seconds after which work on this file counts as hung: far more than a slow, busy machine needs."""
-    return 120 + path.stat().st_size / 1e5
+    return 120 + (path.stat().st_size / 1e5 if path.exists() else 0)
 
 
 def _probe(path: Path) -> VideoInfo:
@@ -48,23 +46,6 @@ def _probe(path: Path) -> VideoInfo:
     return VideoInfo(frames, seconds, frames / seconds, *size, file_digest(path), pictures.hexdigest())
 
 
-def stamp(path: Path) -> str | None:
-    """Changes whenever the file does, or any file in the folder. None if it does not exist."""
-    try:
-        stat = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    if S_ISDIR(stat.st_mode):
-        with os.scandir(path) as entries:
-            return value_digest({entry.name: _stamp(entry.stat()) for entry in entries})
-    return _stamp(stat)
-
-
-def _stamp(stat: os.stat_result) -> str:
-    # The change time also catches a file replaced by a copy that keeps sizes and dates.
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-
-
 def probe_videos(paths: Iterable[Path]) -> dict[Path, VideoInfo | Unreadable]:
     """Files that do not exist are left out."""
     return probe_files(paths, _probe, name="videos", description="Checking videos")
@@ -74,29 +55,47 @@ def probe_files(
     paths: Iterable[Path], probe: Callable[[Path], VideoInfo], *, name: str, description: str
 ) -> dict[Path, VideoInfo | Unreadable]:
     """Apply `probe` to the files that have changed since the store `name` last saw them."""
-    found: dict[Path, VideoInfo | Unreadable] = {}
-    fresh: dict[Path, tuple[bytes, str]] = {}
-    with closing(sqlite3.connect(cache_dir("probes") / f"{name}-v{_VERSION}.sqlite", timeout=600)) as db:
-        db.execute("CREATE TABLE IF NOT EXISTS probes (path BLOB PRIMARY KEY, stamp TEXT, result TEXT)")
-        db.execute("BEGIN")  # one lock for all the look-ups
-        for path in dict.fromkeys(paths):
-            if (state := stamp(path)) is None:
-                continue
-            key = (os.fsencode(path.absolute()), state)
-            if row := db.execute("SELECT result FROM probes WHERE path = ? AND stamp = ?", key).fetchone():
-                fields = json.loads(row[0])
-                found[path] = Unreadable(*fields) if isinstance(fields[0], str) else VideoInfo(*fields)
-            else:
-                fresh[path] = key
-        db.commit()
+    remembered, fresh = _cache(name), _stamps(paths)
+    found = {path: _result(fields) for path, fields in remembered.get(fresh).items()}
+    for _ in range(_TRIES):
+        fresh = {path: state for path, state in fresh.items() if path not in found}
         probes = run_isolated(probe, list(fresh), allowed_seconds=decoding_allowance, description=description)
         while batch := dict(islice(probes, 200)):  # an interrupted pass keeps most of its work
-            found |= batch
-            rows = [
-                (*fresh[path], json.dumps(result))
-                for path, result in batch.items()
-                if isinstance(result, VideoInfo) or result.lasting
-            ]
-            with db:
-                db.executemany("REPLACE INTO probes VALUES (?, ?, ?)", rows)
-    return found
+            # A file that changed meanwhile may have given one video's length and another's digest.
+            steady = {path: result for path, result in batch.items() if stamp(path) == fresh[path]}
+            found |= steady
+            remembered.put(
+                {
+                    path: (fresh[path], result)
+                    for path, result in steady.items()
+                    if isinstance(result, VideoInfo) or result.lasting
+                }
+            )
+        fresh = _stamps(path for path in fresh if path not in found)
+    return found | dict.fromkeys(fresh, Unreadable("it is still being written", lasting=False))
+
+
+def current_digest(path: Path) -> str | None:
+    """SHA-256 of a file's bytes, read again only when they change. None if it cannot be read."""
+    try:
+        return _digest(path.absolute(), state) if (state := stamp(path)) else None
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        return None
+
+
+@cache
+def _digest(path: Path, state: str) -> str:
+    fields = _cache("videos").get({path: state}).get(path)
+    return info.digest if fields and isinstance(info := _result(fields), VideoInfo) else file_digest(path)
+
+
+def _cache(name: str) -> ProbeCache:
+    return ProbeCache(f"{name}-v{_VERSION}")
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, str]:
+    return {path: state for path in dict.fromkeys(paths) if (state := stamp(path))}
+
+
+def _result(fields: list[Any]) -> VideoInfo | Unreadable:
+    return Unreadable(*fields) if isinstance(fields[0], str) else VideoInfo(*fields)

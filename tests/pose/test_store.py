@@ -170,7 +170,7 @@ def test_signer_framing_cuts_full_size_frames_and_pads_without_a_person(tmp_path
     write_video(tmp_path / "a.mp4", frames, fps=10)
     write_npz(tmp_path / "a.npz", keypoints)
     write_npz(tmp_path / "empty.npz", keypoints._replace(points=keypoints.points * np.nan))
-    samples = [sample(name, tmp_path / "a.mp4", digest="same") for name in ("a", "empty")]
+    samples = [sample(name, tmp_path / "a.mp4") for name in ("a", "empty")]
     root = tmp_path / "frames" if cached else None
     store = SignerStore(Framing(48, "signer"), "pyav", 90, root, KeypointStore(tmp_path))
     assert store.prepare(samples) == {}

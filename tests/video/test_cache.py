@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from slr_bench import load_manifest
+from slr_bench import InputError, load_manifest
 from slr_bench.manifest import Sample
 from slr_bench.storage import file_digest
 from slr_bench.video.cache import FrameStore
@@ -156,5 +156,5 @@ def test_a_crash_or_a_hang_costs_one_item():
 
 def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_video(store, awkward):
     store.root.write_text("in the way")
-    with pytest.raises(NotADirectoryError):
+    with pytest.raises(InputError, match=f"Move {store.root} out of the way, or set SLR_BENCH_CACHE"):
         store.prepare([sample_of(awkward / "plain.mp4")])
