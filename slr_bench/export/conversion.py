@@ -12,6 +12,7 @@ import torch
 from slr_bench.errors import InputError, needs_extra
 from slr_bench.inference.onnx_network import INPUT_NAME, OnnxNetwork
 from slr_bench.inference.torch_network import TorchNetwork
+from slr_bench.plugins import describe_error
 
 OPSET = 20
 TOLERANCE = 1e-3  # of the largest logit; rounding gives about a thousandth of that
@@ -33,15 +34,21 @@ def write_onnx(model: torch.nn.Module, example: torch.Tensor, path: Path) -> Non
     with needs_extra("onnx"):
         from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
 
-    with quietly(), torch.no_grad():
-        program = torch.onnx.export(
-            model,
-            (example,),
-            input_names=[INPUT_NAME],
-            output_names=["logits"],
-            opset_version=OPSET,
-            verbose=False,
-        )
+    try:
+        with quietly(), torch.no_grad():
+            program = torch.onnx.export(
+                model,
+                (example,),
+                input_names=[INPUT_NAME],
+                output_names=["logits"],
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise InputError(
+            f"torch cannot write this model as ONNX ({describe_error(error.__cause__ or error)}). It must not "
+            "branch on a tensor's values or use an operator that ONNX lacks. Predict from the run's folder."
+        ) from error
     assert program is not None
     ClearMetadataAndDocStringPass()(program.model)  # each node's stack trace names this machine's folders
     program.save(path, external_data=False)

@@ -18,10 +18,11 @@ class TorchNetwork:
     device: torch.device
 
     @classmethod
-    def load(cls, folder: Path, *, device: str | torch.device) -> "TorchNetwork":
+    def load(cls, folder: Path, *, device: str | torch.device, trust_code: bool = False) -> "TorchNetwork":
         kind, colon, index = str(device).partition(":")
         place = torch.device(device_kind(kind) + colon + index)
-        return cls(load_model(folder)[0].requires_grad_(False).to(place), place)
+        model, _ = load_model(folder, trust_code=trust_code)
+        return cls(model.requires_grad_(False).to(place), place)
 
     @torch.no_grad()
     def __call__(self, inputs: np.ndarray) -> NDArray[np.float32]:

@@ -1,28 +1,22 @@
-"""Every model by name, with the facts that belong to its published weights."""
+"""Every built-in model by name, with the facts of its published weights, and the way to the others."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
-from numbers import Integral
 
-from slr_bench.card import Rgb
+from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
-from slr_bench.models.backbones import resnet3d
+from slr_bench.models.backbones import resnet3d, tsm
 from slr_bench.models.backbones.mvit import MViT
 from slr_bench.models.backbones.pose import PoseConv, PoseTransformer
 from slr_bench.models.backbones.swin import ConvolutionalEmbedding, Swin
-from slr_bench.models.backbones.tsm import TemporalShift
 from slr_bench.models.backbones.x3d import X3d
+from slr_bench.models.builtin import BuiltIn
+from slr_bench.models.custom import CustomSpec
 from slr_bench.models.encoder import Encoder
+from slr_bench.models.spec import KINETICS, ModelSpec
 from slr_bench.models.weights import formats
-
-FRAMES = range(1, 129)
-SIZES = range(32, 1025)
-
-Normalization = tuple[Rgb, Rgb]  # mean and standard deviation of pixels in 0..1
-IMAGENET: Normalization = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
-KINETICS: Normalization = ((0.45, 0.45, 0.45), (0.225, 0.225, 0.225))
 
 _TORCHVISION = "https://download.pytorch.org/models/"
 _PYTORCHVIDEO = "https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/"
@@ -34,35 +28,35 @@ def _mmaction2(family: str, config: str, release: str) -> str:
     )
 
 
-@dataclass(frozen=True)
-class Spec:
-    build: Callable[..., Encoder]  # takes the drop-path rate if the model has one
-    formats: Mapping[str, formats.Renaming]  # the libraries whose checkpoints fit
-    dropout: float = 0.5
-    drop_path: float | None = None
-    kinetics400: str | None = None  # an address
-    imagenet: str | None = None  # a timm model
-    normalization: Normalization = IMAGENET  # of torchvision's or pytorchvideo's weights
-    stress_motion: bool = False  # see inputs.PixelInput
-
-    @property
-    def default_weights(self) -> str:
-        return "kinetics400" if self.kinetics400 else "imagenet" if self.imagenet else "none"
+def _mini(encoder: Callable[..., Encoder], *, mixes_clips: bool, drop_path: float | None = None) -> BuiltIn:
+    return BuiltIn(
+        encoder, {}, mixes_clips=mixes_clips, size=48, dropout=0, drop_path=drop_path, stress_motion=True
+    )
 
 
-def _mini(build: Callable[..., Encoder], drop_path: float | None = None) -> Spec:
-    return Spec(build, {}, dropout=0, drop_path=drop_path, stress_motion=True)
+def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: str) -> BuiltIn:
+    encoder = partial(Swin, width=width, depths=(2, 2, depth, 2), heads=width // 32)
+    return BuiltIn(
+        encoder,
+        formats.SWIN,
+        mixes_clips=False,
+        drop_path=drop_path,
+        kinetics400=kinetics400,
+        imagenet=imagenet,
+    )
 
 
-def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: str) -> Spec:
-    build = partial(Swin, width=width, depths=(2, 2, depth, 2), heads=width // 32)
-    return Spec(build, formats.SWIN, drop_path=drop_path, kinetics400=kinetics400, imagenet=imagenet)
-
+_convolutional = partial(BuiltIn, mixes_clips=True)
+_i3d = partial(_convolutional, other_variants=resnet3d.OTHER_I3DS, look_alikes=resnet3d.TWO_I3DS)
+_pose = partial(BuiltIn, formats={}, mixes_clips=False, inputs="keypoints", stepwise=True, dropout=0.1)
 
 SPECS = {
-    "mvit_v2_mini": _mini(partial(MViT, width=32, depths=(1, 2), stride_kv=4, size=48, patch=8), drop_path=0),
+    "mvit_v2_mini": _mini(
+        partial(MViT, width=32, depths=(1, 2), stride_kv=4, size=48, patch=8), mixes_clips=False, drop_path=0
+    ),
     "swin3d_mini": _mini(
         partial(Swin, width=32, depths=(2, 1), heads=2, window=(4, 3, 3), stem=ConvolutionalEmbedding),
+        mixes_clips=True,
         drop_path=0,
     ),
     "resnet3d_mini": _mini(
@@ -73,14 +67,16 @@ SPECS = {
             stem_kernel=(3, 5, 5),
             stem_stride=(2, 2, 2),
             pool=True,
-        )
+        ),
+        mixes_clips=True,
     ),
-    "mvit_v2_s": Spec(
+    "mvit_v2_s": BuiltIn(
         partial(MViT, width=96, depths=(1, 2, 11, 2), stride_kv=8, size=224),
         formats.MVIT,
+        mixes_clips=False,
         drop_path=0.2,
         kinetics400=_TORCHVISION + "mvit_v2_s-ae3be167.pth",
-        normalization=KINETICS,
+        video_normalization=KINETICS,
     ),
     "swin3d_t": _swin(
         96, 6, 0.1, _TORCHVISION + "swin3d_t-7615ae03.pth", "swin_tiny_patch4_window7_224.ms_in1k"
@@ -100,14 +96,14 @@ SPECS = {
         ),
         "swin_large_patch4_window7_224.ms_in22k",
     ),
-    "i3d_r50": Spec(
+    "i3d_r50": _i3d(
         resnet3d.i3d_r50,
         formats.I3D,
         kinetics400=_PYTORCHVIDEO + "I3D_8x8_R50.pyth",
         imagenet="resnet50.a1_in1k",
-        normalization=KINETICS,
+        video_normalization=KINETICS,
     ),
-    "i3d_r50_nonlocal": Spec(
+    "i3d_r50_nonlocal": _i3d(
         partial(resnet3d.i3d_r50_mmaction2, non_local=True),
         formats.I3D_MMACTION2,
         kinetics400=_mmaction2(
@@ -117,19 +113,19 @@ SPECS = {
         ),
         imagenet="resnet50.a1_in1k",
     ),
-    "i3d_r50_mmaction2": Spec(
+    "i3d_r50_mmaction2": _i3d(
         partial(resnet3d.i3d_r50_mmaction2, non_local=False),
         formats.I3D_MMACTION2,
         imagenet="resnet50.a1_in1k",
     ),
-    "slow_r50": Spec(
+    "slow_r50": _convolutional(
         resnet3d.slow_r50,
         formats.SLOW,
         kinetics400=_PYTORCHVIDEO + "SLOW_8x8_R50.pyth",
         imagenet="resnet50.a1_in1k",
-        normalization=KINETICS,
+        video_normalization=KINETICS,
     ),
-    "r3d_18": Spec(
+    "r3d_18": _convolutional(
         partial(
             resnet3d.r3d,
             widths=(64, 128, 256, 512),
@@ -142,46 +138,42 @@ SPECS = {
         dropout=0,
         kinetics400=_TORCHVISION + "r3d_18-b3b3357e.pth",
         imagenet="resnet18.a1_in1k",
-        normalization=((0.43216, 0.394666, 0.37645), (0.22803, 0.22145, 0.216989)),
+        video_normalization=((0.43216, 0.394666, 0.37645), (0.22803, 0.22145, 0.216989)),
     ),
-    "x3d_m": Spec(X3d, formats.X3D, kinetics400=_PYTORCHVIDEO + "X3D_M.pyth", normalization=KINETICS),
-    "tsm_resnet18": Spec(partial(TemporalShift, "resnet18"), formats.TSM, imagenet="resnet18.a1_in1k"),
-    "pose_transformer": Spec(PoseTransformer, {}, dropout=0.1, drop_path=0.1),
-    "pose_conv": Spec(PoseConv, {}, dropout=0.1, drop_path=0),
+    "x3d_m": _convolutional(
+        X3d, formats.X3D, kinetics400=_PYTORCHVIDEO + "X3D_M.pyth", video_normalization=KINETICS
+    ),
+    "tsm_resnet18": tsm.spec_over("resnet18", imagenet="resnet18.a1_in1k"),
+    "pose_transformer": _pose(PoseTransformer, drop_path=0.1),
+    "pose_conv": _pose(PoseConv, drop_path=0),
 }
 MODEL_NAMES = tuple(SPECS)
+_LIBRARIES: dict[str, Callable[[Blueprint], ModelSpec]] = {}
 
 
-def find_spec(name: str) -> Spec:
-    if name in SPECS:
-        return SPECS[name]
-    if name.startswith("tsm_"):
-        return _tsm_spec(name.removeprefix("tsm_"))
-    close = get_close_matches(name, SPECS, n=1)
+def find_spec(model: str | Blueprint) -> ModelSpec:
+    """Nothing is imported, fetched or built until the spec is asked something that needs it."""
+    blueprint = Blueprint(model) if isinstance(model, str) else model
+    if blueprint.library is not None:
+        if blueprint.library not in _LIBRARIES:
+            raise InputError(
+                f"There is no model.library {blueprint.library!r}. Choose from {', '.join(_LIBRARIES)}."
+            )
+        if blueprint.net is not None:
+            raise InputError(
+                f"model.net names your own network, not {blueprint.library}'s. Set model=custom."
+            )
+        return _LIBRARIES[blueprint.library](replace(blueprint, inputs="pixels"))
+    if blueprint.net is not None:
+        if blueprint.name in SPECS:
+            raise InputError(f"model.net names your own network, not {blueprint.name}. Set model=custom.")
+        return CustomSpec(blueprint)
+    if spec := SPECS.get(blueprint.name) or tsm.spec_named(blueprint.name):
+        return replace(spec, blueprint=replace(blueprint, inputs=spec.inputs))
+    close = get_close_matches(blueprint.name, SPECS, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""
     raise InputError(
-        f"There is no model {name!r}.{hint} Choose from {', '.join(SPECS)}, or tsm_<a timm ResNet>."
+        f"There is no model {blueprint.name!r}.{hint} Choose from {', '.join(SPECS)}, or "
+        f"tsm_<a timm ResNet>. For a library's, set model to one of {', '.join(_LIBRARIES)}, with "
+        "model.name; for your own, model=custom, with model.net._target_."
     )
-
-
-def _tsm_spec(backbone: str) -> Spec:
-    import timm
-
-    published = timm.list_models(module="resnet", pretrained=True, include_tags=True)
-    if backbone not in published and backbone not in timm.list_models(module="resnet"):
-        raise InputError(
-            f"There is no model 'tsm_{backbone}': timm has no ResNet {backbone!r}. "
-            "Use a name such as tsm_resnet34, tsm_resnext50_32x4d or tsm_resnet50.tv_in1k."
-        )
-    pretrained = any(backbone in (name, name.partition(".")[0]) for name in published)
-    return Spec(partial(TemporalShift, backbone), formats.TSM, imagenet=backbone if pretrained else None)
-
-
-def check_model(name: str, *, frames: int, size: int) -> None:
-    """Refuse an unknown model, or a clip that it cannot take, without building anything."""
-    find_spec(name)
-    for key, value, allowed in (("sampler.frames", frames, FRAMES), ("transform.size", size, SIZES)):
-        if isinstance(value, bool) or not isinstance(value, Integral) or value not in allowed:
-            raise InputError(
-                f"{name} cannot take {key}={value!r}. Give a whole number from {allowed[0]} to {allowed[-1]}."
-            )

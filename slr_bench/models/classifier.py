@@ -11,6 +11,10 @@ def linear_head(width: int, outputs: int, dropout: float) -> nn.Module:
     linear = nn.Linear(width, outputs)
     nn.init.normal_(linear.weight, std=0.01)
     nn.init.zeros_(linear.bias)
+    return head_around(linear, dropout)
+
+
+def head_around(linear: nn.Linear, dropout: float) -> nn.Module:
     return nn.Sequential(OrderedDict(dropout=nn.Dropout(dropout), linear=linear))
 
 

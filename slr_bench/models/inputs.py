@@ -38,6 +38,13 @@ class PixelInput(nn.Module):
     def example(self, batch: int, frames: int, size: int) -> Tensor:
         return torch.randint(256, (batch, 3, frames, size, size), dtype=torch.uint8)
 
+    def windows(self, clip: Tensor, indices: Tensor) -> Tensor:
+        """[3, T, H, W] and frames [S, F] -> [S, 3, F, H, W], stored channels last."""
+        return clip.movedim(0, -1)[indices].movedim(-1, 1)
+
+    def length(self, clip: Tensor) -> int:
+        return clip.shape[1]
+
 
 class PointInput(nn.Module):
     """Skeletons [B, T, 50, 3] in shoulder widths, NaN where a point is absent. They pass unchanged."""
@@ -53,3 +60,10 @@ class PointInput(nn.Module):
         points = torch.randn(batch, frames, SKELETON_POINTS, 3)
         points[:, ::3, 8:29] = torch.nan  # a hand that comes and goes
         return points
+
+    def windows(self, clip: Tensor, indices: Tensor) -> Tensor:
+        """[T, 50, 3] and frames [S, F] -> [S, F, 50, 3]."""
+        return clip[indices]
+
+    def length(self, clip: Tensor) -> int:
+        return len(clip)

@@ -1,15 +1,17 @@
 """An input stage, an encoder and a head: what training needs of any model."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from slr_bench.card import Rgb, TaskName
-from slr_bench.models.encoder import Block, Encoder
+from slr_bench.card import Blueprint, Rgb, TaskName
+from slr_bench.models.encoder import Encoder
 from slr_bench.models.inputs import PixelInput, PointInput
+from slr_bench.models.recomputing import set_recomputed
+from slr_bench.models.structure import blocks_in, has_stack, stem_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Model(nn.Module):
         encoder: Encoder,
         head: nn.Module,
         *,
-        name: str,
+        blueprint: Blueprint,
+        revision: str | None,
         num_classes: int,
         frames: int,
         size: int,
@@ -39,7 +42,8 @@ class Model(nn.Module):
     ) -> None:
         super().__init__()
         self.normalize, self.encoder, self.head = normalize, encoder, head
-        self.name, self.num_classes, self.origin = name, num_classes, origin
+        self.blueprint, self.name, self.revision = blueprint, blueprint.name, revision
+        self.num_classes, self.origin = num_classes, origin
         self.frames, self.size = frames, size
 
     @property
@@ -55,28 +59,57 @@ class Model(nn.Module):
         return self.encoder(self.normalize(clips))
 
     def multiply_adds(self) -> int:
-        """For one clip, as papers count them. Nothing is computed, so every device gives the same number."""
+        """For one clip, as papers count them: from shapes alone, so that every device gives the same number.
+
+        A net that needs values to run is counted in a real pass on the CPU.
+        """
+        try:
+            return self._count("meta", lambda value: torch.empty_like(value, device="meta"))
+        except Exception:  # each operator that lacks values raises its own kind
+            return self._count("cpu", lambda value: value.detach().cpu())
+
+    def _count(self, device: str, move: Callable[[Tensor], Tensor]) -> int:
         from torch.utils.flop_counter import FlopCounterMode
 
-        tensors = chain(self.named_parameters(), self.named_buffers())
-        shapes = {name: torch.empty_like(value, device="meta") for name, value in tensors}
-        with torch.device("meta"):
-            clips: Any = self.example(2)  # batch norm may need two
-        with torch.no_grad(), FlopCounterMode(display=False) as counter:
-            torch.func.functional_call(self, shapes, clips)
-        return counter.get_total_flops() // 4
+        # In a copy, since a net may keep what it has computed.
+        moved: dict[int, object] = {
+            id(value): nn.Parameter(move(value), False) for value in self.parameters()
+        }
+        moved |= {id(value): move(value).clone() for value in self.buffers()}
+        twin = copy.deepcopy(self, moved).eval()
+        with torch.random.fork_rng([]), torch.no_grad(), FlopCounterMode(display=False) as counter:
+            with torch.device(device):
+                clip = self.example(1)
+            twin(clip)
+        return counter.get_total_flops() // 2
 
-    def blocks(self) -> list[Block]:
-        return [module for module in self.modules() if isinstance(module, Block)]
+    def blocks(self) -> list[nn.Module]:
+        """The encoder's units of recomputation and layer decay, from input to output."""
+        head = {
+            id(value) for name, value in self.encoder.named_parameters() if name in self.encoder.head_keys
+        }
+        blocks = blocks_in(self.encoder)
+        return [block for block in blocks if not head.issuperset(map(id, block.parameters()))]
+
+    def recompute(self, on: bool) -> None:
+        """Rebuild the activations of the stem and the blocks in the backward pass, and do not store them.
+
+        No gradient and no batch-norm statistic changes.
+        """
+        blocks, flat = self.blocks(), not has_stack(self.encoder)
+        for part in (*stem_of(self.encoder, blocks), *blocks):
+            set_recomputed(part, on, by_layer=flat)
 
     def layer_depths(self) -> dict[str, int]:
         """Each parameter's depth: 0 in the stem, one more with each block, and one more again in the head."""
-        depths, depth = {}, 0
-        for prefix, module in self.named_modules():
-            depth += isinstance(module, Block) or module is self.head
+        blocks, depths, depth = set(self.blocks()), {}, 0
+        for prefix, module in self.encoder.named_modules(prefix="encoder"):
+            depth += module in blocks
             depths.update({name: depth for name, _ in module.named_parameters(prefix, recurse=False)})
-        return depths
+        depths |= {f"encoder.{key}": depth + 1 for key in self.encoder.head_keys}
+        return {name: depths.get(name, depth + 1) for name, _ in self.named_parameters()}
 
     def no_weight_decay(self) -> set[str]:
         """Biases, norms, the class token and position tables."""
-        return {name for name, value in self.named_parameters() if value.ndim < 2 or name.endswith(".table")}
+        vectors = {name for name, value in self.named_parameters() if value.ndim < 2}
+        return vectors | {f"encoder.{name}" for name in self.encoder.no_weight_decay()}

@@ -7,17 +7,12 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from slr_bench.models.backbones.pose import PoseConv, PoseEncoder
 from slr_bench.models.decoder import TextDecoder
 from slr_bench.models.layers import valid_steps
 from slr_bench.models.model import Model
+from slr_bench.models.spec import window_hop
 
 _WINDOWS_IN_A_PASS = 32
-
-
-def frames_per_step(*, pose: bool, frames: int) -> int:
-    """A pose encoder answers for every frame. An RGB one sees windows of `frames`, a quarter of one apart."""
-    return 1 if pose else max(1, frames // 4)
 
 
 class SentenceModel(Model):
@@ -25,21 +20,23 @@ class SentenceModel(Model):
 
     def encode(self, clips: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Features [B, S, D], and each clip's number of steps [B], on the CPU."""
-        if isinstance(self.encoder, PoseEncoder):
+        if steps := getattr(self.encoder, "steps", None):
             lengths = torch.tensor([len(clip) for clip in clips])
             points = self.normalize(pad_sequence(list(clips), batch_first=True, padding_value=torch.nan))
-            return self.encoder.steps(points, valid_steps(points, lengths)), lengths
+            return steps(points, valid_steps(points, lengths)), lengths
         windows = [self._windows(clip) for clip in clips]
         counts, together = [len(some) for some in windows], torch.cat(windows)
         passes = [together] if self.training else together.split(_WINDOWS_IN_A_PASS)
-        features = torch.cat([self.features(some.movedim(-1, 1)) for some in passes])
+        features = torch.cat([self.features(some) for some in passes])
         return pad_sequence(list(features.split(counts)), batch_first=True), torch.tensor(counts)
 
     def _windows(self, clip: Tensor) -> Tensor:
-        """[3, T, H, W] -> [S, frames, H, W, 3]. The first and last frames are held beyond the ends."""
-        length, hop = clip.shape[1], frames_per_step(pose=False, frames=self.frames)
+        """One clip as a batch of windows of `frames`. The first and last frames are held beyond the ends."""
+        length, hop = self.normalize.length(clip), window_hop(self.frames)
         starts = torch.arange(0, length, hop) - (self.frames - hop) // 2
-        return clip.movedim(0, -1)[(starts[:, None] + torch.arange(self.frames)).clamp(0, length - 1)]
+        return self.normalize.windows(
+            clip, (starts[:, None] + torch.arange(self.frames)).clamp(0, length - 1)
+        )
 
 
 class GlossModel(SentenceModel):
@@ -49,7 +46,7 @@ class GlossModel(SentenceModel):
         """Logits [B, S, tokens], and each clip's number of steps [B]."""
         features, lengths = self.encode(clips)
         logits = self.head(features)
-        return _gated(logits.float(), lengths) if isinstance(self.encoder, PoseConv) else logits, lengths
+        return _gated(logits.float(), lengths) if self.encoder.gates_blank else logits, lengths
 
 
 def _gated(logits: Tensor, lengths: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from slr_bench.card import ModelCard
 from slr_bench.config.settings import Settings
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest
-from slr_bench.models.sentences import frames_per_step
+from slr_bench.models import find_spec
 from slr_bench.sampling import length_at
 from slr_bench.tasks.classification import Classification
 from slr_bench.tasks.ctc import Ctc, steps_needed
@@ -37,7 +37,7 @@ def output_names(settings: Settings, manifest: Manifest, evaluated: ModelCard | 
 def steps_in(settings: Settings, seconds: float, fps: float) -> int:
     """How many feature vectors the encoder gives for a sentence."""
     sampler = settings.sampler
-    step = (sampler.interval or 1) * frames_per_step(pose=settings.reads == "pose", frames=sampler.frames)
+    step = (sampler.interval or 1) * find_spec(settings.model.name).frames_per_step(sampler.frames)
     return math.ceil(length_at(seconds, fps) / step)
 
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import torch
 from torch import nn
@@ -59,3 +61,25 @@ def normalized():
         return (video / 255 - mean) / std
 
     return apply
+
+
+@pytest.fixture(scope="session")
+def train_step():
+    def step(model, video):
+        """The bytes that the forward pass stores, and the buffers and gradients after the backward pass."""
+        torch.manual_seed(1)
+        random.seed(1)
+        stored = {}
+
+        def note(tensor):
+            stored[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes(), tensor
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            loss = model.train()(video).square().sum()
+        loss.backward()
+        weights = {value.data_ptr() for value in model.parameters()}
+        size = sum(size for address, (size, _) in stored.items() if address not in weights)
+        return size, [*model.buffers(), *(value.grad for value in model.parameters())]
+
+    return step

@@ -23,7 +23,7 @@ def build(name, **options):
 
 
 def test_every_model_has_a_config_with_its_default_weights():
-    configs = {path.stem: yaml.safe_load(path.read_text()) for path in CONFIGS if path.stem != "hmm_gmm"}
+    configs = {path.stem: yaml.safe_load(path.read_text()) for path in CONFIGS if path.stem in SPECS}
     configs = {stem: config.get("model", config) for stem, config in configs.items()}
     found = {stem: (config["name"], config["weights"]) for stem, config in configs.items()}
     assert found == {name: (name, SPECS[name].default_weights) for name in MODEL_NAMES}

@@ -41,6 +41,7 @@ def body():
 @pytest.fixture
 def serve(monkeypatch, tmp_path):
     monkeypatch.setenv("SLR_BENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr("slr_bench.downloads.PAUSE_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -71,7 +72,7 @@ def test_the_default_is_fetched_once(serve, body):
     ("name", "reply", "cause"),
     [
         ("R3D.pyth", {"status": 404}, "404"),
-        ("R3D.pyth", {"missing": 10}, "connection closed"),
+        ("R3D.pyth", {"missing": 10}, "could not be fetched"),
         ("R3D.pyth", {"body": b"<html>Sign in to this network</html>"}, "not a checkpoint"),
         ("r3d_18-00000000.pth", {}, "checksum"),
     ],
@@ -80,4 +81,4 @@ def test_a_failure_gives_the_address_and_caches_nothing(name, reply, cause, serv
     server = serve(name, **{"body": body} | reply)
     with pytest.raises(InputError, match=f"{server.address}.*{cause}.*model.weights=FILE"):
         resolve_weights("r3d_18", None)
-    assert not list((tmp_path / "weights").iterdir())
+    assert not (tmp_path / "weights" / name).exists()

@@ -14,7 +14,7 @@ from torchvision.models.video import r3d_18
 
 from slr_bench.errors import InputError
 from slr_bench.models import create_model, load_model, resolve_weights, save_model
-from slr_bench.models.catalog import IMAGENET, KINETICS
+from slr_bench.models.spec import IMAGENET, KINETICS
 from slr_bench.models.weights.checkpoints import read_checkpoint
 from slr_bench.storage import file_digest
 
@@ -224,7 +224,7 @@ def test_a_run_needs_its_own_model_and_its_card(run):
         create("swin3d_mini", folder)
     card = json.loads((folder / "model.json").read_bytes())
     for change, message in [
-        ({"format_version": 3}, "Upgrade slr-bench"),
+        ({"format_version": 4}, "Upgrade slr-bench"),
         ({"mean": [1]}, "is damaged"),
         ({"classes": ["a"]}, "no head for the classes"),
     ]:

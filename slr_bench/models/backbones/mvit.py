@@ -61,9 +61,12 @@ def _is_patch(tokens: int, device: torch.device, dtype: torch.dtype) -> Tensor:
 class PositionTable(nn.Module):
     """An embedding for each distance along one axis, resized linearly to the clip in every pass."""
 
+    of_any_length = ("table",)  # see weights.loading
+
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.randn(2 * size - 1, width) * 0.02)
+        self.register_load_state_dict_pre_hook(_take_length)
 
     def forward(self, size: int) -> Tensor:
         """-> [2 * size - 1, width]"""
@@ -71,12 +74,12 @@ class PositionTable(nn.Module):
             return self.table
         return F.interpolate(self.table.T[None], size=2 * size - 1, mode="linear")[0].T
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        # A checkpoint made for another clip size keeps its own table: resizing it twice would blur it.
-        table = state.get(f"{prefix}table")
-        if table is not None and table.shape[1:] == self.table.shape[1:] and len(table) != len(self.table):
-            self.table.data = self.table.new_empty(table.shape)
-        super()._load_from_state_dict(state, prefix, *rest)
+
+def _take_length(module: PositionTable, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """A checkpoint made for another clip size keeps its own table: resizing it twice would blur it."""
+    table, own = state.get(f"{prefix}table"), module.table
+    if table is not None and table.shape[1:] == own.shape[1:] and len(table) != len(own):
+        own.data = own.new_empty(table.shape)
 
 
 class Pool(nn.Module):

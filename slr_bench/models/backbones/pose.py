@@ -159,6 +159,7 @@ class PoseConv(PoseEncoder):
     """Two convolutions over time. A clip's features are their means and their peaks."""
 
     width = 768
+    gates_blank = True
 
     def __init__(self, drop_path: float) -> None:
         super().__init__()

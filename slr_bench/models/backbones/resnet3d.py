@@ -10,6 +10,12 @@ from slr_bench.models.encoder import Block, Encoder
 from slr_bench.models.layers import Grid, is_eager_cpu, store_channels_last
 
 _UNIT = (1, 1, 1)
+# Settings in mmaction2 whose tensors would load without complaint and give wrong results.
+OTHER_I3DS = r"mode='(embedded_gaussian|gaussian|concatenation)'|\b(conv1|pool1)_stride_t=1\b"
+TWO_I3DS = (
+    "The two libraries' I3Ds stride differently in time: pytorchvideo's is i3d_r50, "
+    "and mmaction2's are i3d_r50_mmaction2 and i3d_r50_nonlocal."
+)
 
 
 def sliding_mean(x: Tensor, window: Grid) -> Tensor:
@@ -52,6 +58,20 @@ class ConvNorm(nn.Module):
         return F.conv3d(x, weight, bias, self.conv.stride, padding, dilation)
 
 
+class Stem(ConvNorm):
+    """With its max pool, so that recomputing it spares the network's largest activations."""
+
+    def __init__(self, width: int, kernel: Grid, stride: Grid, pool_stride: Grid | None) -> None:
+        super().__init__(3, width, kernel, stride)
+        self.pool_stride = pool_stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = super().forward(x)
+        if self.pool_stride:
+            x = F.max_pool3d(x, (1, 3, 3), self.pool_stride, (0, 1, 1))
+        return x.relu_()  # it commutes with the pool, and is cheaper after it
+
+
 class NonLocal(nn.Module):
     """The dot-product form, with keys and values max-pooled in space. It starts as the identity."""
 
@@ -88,29 +108,25 @@ class ResidualBlock(Block):
 
 
 class ResNet3d(Encoder):
-    """`pool_stride` is that of the stem's max pool; `halve_time` adds a temporal one after stage 1."""
+    """`halve_time` adds a temporal max pool after stage 1."""
 
     def __init__(
         self,
-        stem: ConvNorm,
+        stem: Stem,
         stages: Sequence[Sequence[ResidualBlock]],
         *,
-        pool_stride: Grid | None,
         halve_time: bool = False,
         head_window: Grid | None = None,
     ) -> None:
         super().__init__()
         self.stem = stem
         self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages)
-        self.pool_stride, self.halve_time, self.head_window = pool_stride, halve_time, head_window
+        self.halve_time, self.head_window = halve_time, head_window
         self.width = stages[-1][-1].width
         store_channels_last(self)
 
     def feature_map(self, clips: Tensor) -> Tensor:
         x = self.stem(clips)
-        if self.pool_stride:
-            x = F.max_pool3d(x, (1, 3, 3), self.pool_stride, (0, 1, 1))
-        x = x.relu_()  # it commutes with the pool, and is cheaper after it
         for index, stage in enumerate(self.stages):
             x = stage(x)
             if index == 0 and self.halve_time and x.shape[2] > 1:
@@ -161,24 +177,24 @@ _I3D_KERNELS = ((3, 3, 3), (3, 1, 3, 1), (3, 1, 3, 1, 3, 1), (1, 3, 1))
 
 def i3d_r50() -> ResNet3d:
     """pytorchvideo's, which strides by 2 in time."""
-    stem = ConvNorm(3, 64, (5, 7, 7), (1, 2, 2))
+    stem = Stem(64, (5, 7, 7), (1, 2, 2), pool_stride=(1, 2, 2))
     stages = _bottlenecks(_I3D_KERNELS)
-    return ResNet3d(stem, stages, pool_stride=(1, 2, 2), halve_time=True, head_window=(4, 7, 7))
+    return ResNet3d(stem, stages, halve_time=True, head_window=(4, 7, 7))
 
 
 def i3d_r50_mmaction2(*, non_local: bool) -> ResNet3d:
     """mmaction2's, which strides by 8 in time."""
-    stem = ConvNorm(3, 64, (5, 7, 7), (2, 2, 2))
+    stem = Stem(64, (5, 7, 7), (2, 2, 2), pool_stride=(2, 2, 2))
     stages = _bottlenecks(_I3D_KERNELS, [(1, 1), (1, 3), (2, 1), (2, 3), (2, 5)] if non_local else [])
-    return ResNet3d(stem, stages, pool_stride=(2, 2, 2), halve_time=True)
+    return ResNet3d(stem, stages, halve_time=True)
 
 
 def slow_r50() -> ResNet3d:
-    stem = ConvNorm(3, 64, (1, 7, 7), (1, 2, 2))
+    stem = Stem(64, (1, 7, 7), (1, 2, 2), pool_stride=(1, 2, 2))
     stages = _bottlenecks([[1] * 3, [1] * 4, [3] * 6, [3] * 3])
-    return ResNet3d(stem, stages, pool_stride=(1, 2, 2), head_window=(8, 7, 7))
+    return ResNet3d(stem, stages, head_window=(8, 7, 7))
 
 
 def r3d(*, widths: Sequence[int], depth: int, stem_kernel: Grid, stem_stride: Grid, pool: bool) -> ResNet3d:
-    stem = ConvNorm(3, widths[0], stem_kernel, stem_stride)
-    return ResNet3d(stem, _basic_blocks(widths, depth), pool_stride=(1, 2, 2) if pool else None)
+    stem = Stem(widths[0], stem_kernel, stem_stride, pool_stride=(1, 2, 2) if pool else None)
+    return ResNet3d(stem, _basic_blocks(widths, depth))

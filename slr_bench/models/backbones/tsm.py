@@ -1,13 +1,17 @@
 """The temporal shift module (Lin et al., 2019) over any of timm's ResNets. Maps are [B * T, C, H, W]."""
 
 from collections import OrderedDict
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from slr_bench.errors import InputError
+from slr_bench.models.builtin import BuiltIn
 from slr_bench.models.encoder import Block, Encoder
 from slr_bench.models.layers import store_channels_last
+from slr_bench.models.weights import formats
 
 
 def _shift(x: Tensor, frames: int, reverse: bool) -> Tensor:
@@ -94,3 +98,23 @@ class TemporalShift(Encoder):
             for block in stage:
                 x = block(x, frames)
         return x.unflatten(0, (-1, frames)).transpose(1, 2)
+
+
+def spec_over(backbone: str, *, imagenet: str | None) -> BuiltIn:
+    return BuiltIn(partial(TemporalShift, backbone), formats.TSM, mixes_clips=True, imagenet=imagenet)
+
+
+def spec_named(name: str) -> BuiltIn | None:
+    """For tsm_<a timm ResNet>."""
+    if (backbone := name.removeprefix("tsm_")) == name:
+        return None
+    import timm
+
+    published = timm.list_models(module="resnet", pretrained=True, include_tags=True)
+    if backbone not in published and backbone not in timm.list_models(module="resnet"):
+        raise InputError(
+            f"There is no model {name!r}: timm has no ResNet {backbone!r}. "
+            "Use a name such as tsm_resnet34, tsm_resnext50_32x4d or tsm_resnet50.tv_in1k."
+        )
+    pretrained = any(backbone in (tagged, tagged.partition(".")[0]) for tagged in published)
+    return spec_over(backbone, imagenet=backbone if pretrained else None)

@@ -100,8 +100,8 @@ class _TiledAttention(torch.autograd.Function):
         grad_bias = None if bias is None else torch.zeros_like(bias)
         keys, values = key.permute(0, 2, 3, 1).contiguous(), value.transpose(1, 2).contiguous()
         for item, rows, weights in _tiles(query, key, bias):
-            grad_weights = _per_head(grad[item, rows], values[item])
-            grad_scores = torch.ops.aten._softmax_backward_data(grad_weights, weights, -1, weights.dtype)
+            grad_scores = _per_head(grad[item, rows], values[item]).mul_(weights)
+            grad_scores.addcmul_(weights, grad_scores.sum(-1, keepdim=True), value=-1)  # through the softmax
             grad_query[item, rows] = _per_head(grad_scores, keys[item])
             grad_key[item] += _summed_over_rows(grad_scores, query[item, rows])
             grad_value[item] += _summed_over_rows(weights, grad[item, rows])

@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections import OrderedDict
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,16 +14,14 @@ from torch import Tensor
 
 from slr_bench.errors import InputError
 
-_ALLOWED = {
-    ("collections", "OrderedDict"): OrderedDict,
-    ("torch._utils", "_rebuild_tensor_v2"): torch._utils._rebuild_tensor_v2,
-    ("torch._utils", "_rebuild_parameter"): torch._utils._rebuild_parameter,
-}
+# What the format of torch.save itself names. They are looked up only when a file asks for them.
+_ALLOWED = {"collections.OrderedDict", "torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_parameter"}
 _WEIGHT_KEYS = ("state_dict", "model_state", "model")  # mmaction2, pytorchvideo, torchvision's recipes
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    path: Path
     tensors: dict[str, Tensor]
     config: str = ""  # the text of the training config, which mmaction2 keeps beside the weights
 
@@ -54,7 +52,7 @@ class _Unpickler(pickle.Unpickler):
     """`weights_only=True` refuses a whole file for the logs and configs that mmengine puts in it."""
 
     def find_class(self, module: str, name: str) -> Any:
-        return _ALLOWED.get((module, name), _Inert)
+        return super().find_class(module, name) if f"{module}.{name}" in _ALLOWED else _Inert
 
 
 _PICKLE = SimpleNamespace(
@@ -67,9 +65,11 @@ def _load(path: Path) -> Any:
         return load_file(path)
     with path.open("rb") as file:
         zipped = file.read(4) == b"PK\x03\x04"
-    # torch.load would pass such an archive to torch.jit.load, past the unpickler.
-    if zipped and "constants.pkl" in torch._C.PyTorchFileReader(str(path)).get_all_records():
-        raise ValueError("it is a TorchScript program")
+    if zipped:
+        with zipfile.ZipFile(path) as archive:
+            # torch.load would pass such an archive to torch.jit.load, past the unpickler.
+            if any("constants.pkl" in member.orig_filename for member in archive.infolist()):
+                raise ValueError("it is a TorchScript program")
     return torch.load(path, map_location="cpu", pickle_module=_PICKLE, weights_only=False)
 
 
@@ -92,4 +92,4 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise InputError(f"{path} holds no weights by name. {remedy}")
     meta = outer.get("meta")
     config = meta.get("cfg", meta.get("config")) if isinstance(meta, dict) else None
-    return Checkpoint(tensors, config if isinstance(config, str) else "")
+    return Checkpoint(path, tensors, config if isinstance(config, str) else "")

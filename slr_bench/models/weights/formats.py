@@ -11,7 +11,6 @@ Renaming = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]
 
 # Each library is known by a key that only its checkpoints have. "timm" covers any image model laid out alike.
 _SIGNATURES = {
-    "slr-bench": r"encoder\.stem\.",
     "mmaction2": r"backbone\.",
     "pytorchvideo": r"blocks\.0\.conv\.",
     "torchvision": r"conv_proj\.|features\.\d+\.\d+\.attn\.|stem\.0\.",

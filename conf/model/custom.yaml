@@ -1,0 +1,7 @@
+# Your own network. The other keys under `net` are its constructor's arguments: +model.net.width=64
+name: custom
+weights: none
+family: custom
+inputs: pixels  # or keypoints
+net:
+  _target_: ???

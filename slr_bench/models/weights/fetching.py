@@ -1,0 +1,62 @@
+"""Published weights, fetched once."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from slr_bench.errors import InputError
+from slr_bench.models.weights.checkpoints import read_checkpoint
+from slr_bench.storage import cache_dir, file_digest
+
+HUB_FILES = ("model.safetensors", "pytorch_model.bin")
+_BY_HAND = (
+    "Download that file on any machine and give it as model.weights=FILE, "
+    "or train from scratch with model.weights=none."
+)
+
+
+def fetch_timm(name: str) -> Path:
+    import timm
+
+    config: Any = timm.get_pretrained_cfg(name)
+    if not config.hf_hub_id:
+        return fetch_address(config.url)
+    return fetch_from_hub(config.hf_hub_id, [config.hf_hub_filename] if config.hf_hub_filename else HUB_FILES)
+
+
+def fetch_from_hub(repository: str, names: Sequence[str], *, remedy: str = _BY_HAND) -> Path:
+    """The first of these files that a Hugging Face repository has, through that library's cache."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        return Path(hf_hub_download(repository, names[0]))
+    except Exception as error:  # the hub raises its HTTP client's errors as well as its own
+        if isinstance(error, EntryNotFoundError) and names[1:]:
+            with suppress(InputError):
+                return fetch_from_hub(repository, names[1:])
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(
+            f"Could not fetch https://huggingface.co/{repository}/resolve/main/{names[0]} ({cause}). {remedy}"
+        ) from error
+
+
+def fetch_address(address: str) -> Path:
+    from slr_bench.downloads import fetch_file  # here, so that models run where only torch is installed
+
+    name = address.rpartition("/")[2]
+
+    def fault(path: Path) -> str | None:
+        # torchvision ends a file's name with the start of its digest.
+        digest = re.fullmatch(r"\w+-([0-9a-f]{8})\.pth", name)
+        if digest and not file_digest(path).startswith(digest[1]):
+            return "has the wrong checksum"
+        try:
+            read_checkpoint(path)
+        except InputError:
+            return "is not a checkpoint"
+        return None
+
+    return fetch_file(address, cache_dir("weights") / name, check=fault, by_hand=_BY_HAND)
