@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from slr_bench import __version__
+from slr_bench import __version__, stopping
 from slr_bench.errors import InputError
 
 # name: (module, arguments, summary)
@@ -64,9 +64,13 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     def stop(number: int, _: object) -> None:
+        stopping.begin(128 + number)
         print("\nStopped. Repeat the command to go on from here.", file=sys.stderr)
         sys.exit(128 + number)
 
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(run(sys.argv[1:]))
+    finally:
+        stopping.release_threads()

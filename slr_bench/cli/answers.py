@@ -123,12 +123,15 @@ def _sentences(options: Namespace, printer: _Printer) -> Answer:
 def _ahead(prepare: Callable[[Path], Any], paths: Sequence[Path]) -> Iterator[Future[Any]]:
     """Each video's result in turn. Decoding costs more than a small model, so the next few are under way."""
     threads = min(usable_cores(), _MOST_AHEAD)
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         started = (pool.submit(prepare, path) for path in paths)
         waiting = deque(islice(started, threads))
         while waiting:
             waiting.extend(islice(started, 1))
             yield waiting.popleft()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # nobody wants the rest
 
 
 def _signs(options: Namespace, printer: _Printer, recognizer: Recognizer, paths: Sequence[Path]) -> Answer:
@@ -157,11 +160,12 @@ def _camera(options: Namespace, printer: _Printer, recognizer: Recognizer, setti
     stop = threading.Event()
     with Stream(recognizer.loaded, settings) as stream:
         console.print(f"Opening camera {options.camera}. Ctrl-C stops it.")
-        previous = signal.signal(signal.SIGINT, lambda *_: stop.set())
+        previous = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
         try:
             _follow(options, printer, watch(stream, options.camera, stop), None)
         finally:
-            signal.signal(signal.SIGINT, previous)
+            for number, handler in previous.items():
+                signal.signal(number, handler)
     if stream.dropped:
         console.print(f"Windows left out to keep up with the camera: {stream.dropped:,}.")
 

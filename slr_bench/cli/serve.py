@@ -7,11 +7,18 @@ import socket
 import threading
 from collections.abc import Sequence
 
+from slr_bench import stopping
 from slr_bench.cli.predict import add_model
 from slr_bench.errors import InputError, needs_extra
 from slr_bench.machine import keep_freed_memory
 
 LOOPBACK = "127.0.0.1"
+
+
+def _end(*_: object) -> None:
+    """A signal is how a server ends, so it is no failure."""
+    stopping.begin(0)
+    raise KeyboardInterrupt
 
 
 def serve(arguments: Sequence[str]) -> int:
@@ -43,7 +50,8 @@ def serve(arguments: Sequence[str]) -> int:
         app = create_app(recognizer, name=options.model.resolve().name, max_upload_mb=options.max_upload_mb)
         logging.getLogger("werkzeug").setLevel(logging.WARNING)  # signing live makes ten requests a second
         server = make_server(LOOPBACK, options.port, app, threaded=True, fd=listener.fileno())
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # Ctrl-C is how this ends
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, _end)
         print(
             f"Open http://{LOOPBACK}:{listener.getsockname()[1]}/ in a browser. Ctrl-C stops it.", flush=True
         )

@@ -13,6 +13,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
+from slr_bench import stopping
 from slr_bench.console import progress_bar
 from slr_bench.machine import usable_cores
 
@@ -77,7 +78,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **one_thread, "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the parent; a worker leaves when its input closes
+            start_new_session=True,  # Ctrl-C is for the parent; a worker leaves when that has gone
         )
         self.alive = True
         self._exchange(function)  # a worker that cannot start raises here, and no video is blamed
@@ -117,6 +118,7 @@ class _Worker:
 def serve() -> None:
     from slr_bench.video.streams import UnreadableVideo
 
+    stopping.end_with_parent()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a decoder prints must stay out of the replies
     with suppress(EOFError, BrokenPipeError):

@@ -10,6 +10,7 @@ import numpy as np
 from av.video.stream import VideoStream
 
 from slr_bench.errors import InputError
+from slr_bench.stopping import leave_if_stopping
 from slr_bench.video.pictures import Display, Framing, Pixels, fit_plane
 from slr_bench.video.streams import UnreadableVideo, open_stream, scan, timed_frames
 
@@ -118,6 +119,7 @@ def _with_decord(
         if np.abs(video[0].asnumpy().astype(np.int16) - display.picture(first, None)).mean() > 2:
             raise refuse("decord gives other colours than a player")
         for index in range(len(video)):
+            leave_if_stopping()
             if start <= middle(times[index], times[index + 1]) < end:
                 pixels = video[index].asnumpy()
                 if framing is not None:

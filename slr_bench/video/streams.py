@@ -13,6 +13,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from slr_bench.errors import InputError
+from slr_bench.stopping import leave_if_stopping
 
 MAX_SIDE = 8192
 _SEEK_AFTER_SECONDS = 2.0
@@ -93,6 +94,7 @@ def _packets(path: Path, stream: VideoStream) -> Iterator[av.Packet]:
     stated = (stream.duration or 0) * _tick(stream) if own else (container.duration or 0) / av.time_base
     ends: dict[int, int] = {}  # by stream, in its own ticks
     for packet in container.demux(stream) if own else container.demux():
+        leave_if_stopping()
         if packet.size and (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
             ends[packet.stream_index] = max(ends.get(packet.stream_index, 0), stamp + (packet.duration or 0))
         if packet.stream.index == stream.index:

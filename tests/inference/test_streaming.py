@@ -186,10 +186,10 @@ def test_a_slow_model_drops_windows_and_still_names_the_sign(camera):
     assert camera.released
 
 
-@pytest.mark.parametrize("interrupted", [True, False])
+@pytest.mark.parametrize("interrupted", [signal.SIGINT, signal.SIGTERM, None])
 def test_a_cameras_signs_are_saved_however_it_ends(camera, monkeypatch, tmp_path, capsys, interrupted):
     def ctrl_c():
-        signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
+        signal.getsignal(interrupted)(interrupted, None)
 
     monkeypatch.setattr("slr_bench.recognizer.load_network", lambda *_, **__: by_colour()[0])
     camera.frames, camera.then = film([(0, 0.8)]), ctrl_c if interrupted else lambda: None
@@ -199,7 +199,7 @@ def test_a_cameras_signs_are_saved_however_it_ends(camera, monkeypatch, tmp_path
     printed = capsys.readouterr()
     assert json.loads(printed.out.splitlines()[0])["predictions"][0]["label"] == "red"
     assert "\nred\n" in (tmp_path / "camera0.signs.srt").read_text()
-    assert ("stopped giving pictures" in printed.err) != interrupted
+    assert ("stopped giving pictures" in printed.err) != bool(interrupted)
     assert run(["predict", "model", "--camera", "1"]) == 2
     assert "Camera 1 cannot be opened" in capsys.readouterr().err
 
