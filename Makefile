@@ -1,17 +1,29 @@
-PYTHON ?= python3
+# PYTHON=... names the interpreter. VERSIONS=newest takes the newest libraries in place of the tested ones.
+VERSIONS := tested
 BIN := .venv/bin
+PYTEST := pytest --numprocesses logical --dist loadgroup
 
-.PHONY: run test bench install leaderboards
+.PHONY: run test test-newest bench install leaderboards
+.NOTPARALLEL:
 
-run: install
+run:
+	@sh .ci/install .venv run $(VERSIONS) $(PYTHON)
 	$(BIN)/slr-bench train experiment=quickstart
+
+install:
+	@sh .ci/install .venv dev $(VERSIONS) $(PYTHON)
 
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/$(PYTEST)
+
+# What a new release of PyAV or torch breaks first, in an environment of its own.
+test-newest:
+	@sh .ci/install .venv-newest dev newest $(or $(PYTHON),python3.13)
+	.venv-newest/bin/$(PYTEST) tests/video tests/models tests/cli
 
 # The benchmarks on real videos need SLR_BENCH_REAL_DATA; see docs/performance.md.
 bench: install
@@ -28,10 +40,3 @@ leaderboards: install
 	for study in experiments/*/; do \
 		$(BIN)/slr-bench report $${study}runs --out $${study}report --caveat "$$(cat $${study}caveat.txt 2>/dev/null)" || exit; \
 	done
-
-install: .venv/.installed
-
-.venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
