@@ -26,6 +26,8 @@ dataset:
   target: null  # set by the task; or pseudo_glosses, for task=ctc
   glosses: null  # a table, or a folder of ELAN files
   view: null  # How2Sign's camera: front or side
+  distinct_labels: false  # true: labels that differ only in letter case or invisible characters are two classes
+  distinct_signers: false  # true: signers such as 1, 01 and 1.0 are different people
   framing: squeeze  # a wide picture is narrowed to a square; or crop to its middle, pad, or signer
   flip: false  # whether recipe=strong mirrors clips
 

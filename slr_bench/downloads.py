@@ -1,11 +1,5 @@
-"""Fetching a dataset: show the licence, resume, verify, unpack, and say what is left to do by hand.
+"""Fetching a large file, so that a cut transfer resumes, and unpacking an archive safely."""
 
-The makers publish no checksums, so a file is verified by its length and its own structure (the CRC of each
-member of a ZIP archive). Its SHA-256 is printed, for comparing copies.
-"""
-
-import json
-import re
 import shutil
 import stat
 import time
@@ -13,17 +7,15 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
-from shlex import quote
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import requests
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from rich.progress import DownloadColumn, Progress, TextColumn, TimeRemainingColumn, TransferSpeedColumn
 
 from slr_bench.console import console, progress_bar
 from slr_bench.errors import InputError
-from slr_bench.storage import file_digest, replacing
+from slr_bench.storage import replacing
 
 TRIES = 5  # in a row without getting further
 PAUSE_SECONDS = 2.0
@@ -33,101 +25,8 @@ MAX_EXPANSION = 20  # videos hardly compress; archives up to SMALL_BYTES unpacke
 SMALL_BYTES = 100_000_000
 
 
-class Source(NamedTuple):
-    url: str
-    file: str
-    licence: str
-    by_hand: str  # where else to get the file
-    dataset: str  # its name for `dataset=`
-    afterwards: str = ""
-
-
-def _slovo(file: str) -> Source:
-    return Source(
-        f"https://rndml-team-cv.obs.ru-moscow-1.hc.sbercloud.ru/datasets/slovo/{file}",
-        file,
-        "a variant of CC BY-SA 4.0: https://github.com/hukenovs/slovo/blob/master/license/en_us.pdf",
-        "https://github.com/hukenovs/slovo or the Kaggle dataset kapitanov/slovo",
-        "slovo",
-    )
-
-
-def _lsa64(file: str, drive_id: str) -> Source:
-    return Source(
-        f"https://drive.usercontent.google.com/download?id={drive_id}&export=download&confirm=t",
-        file,
-        "CC BY-NC-SA 4.0, no commercial use: https://facundoq.github.io/datasets/lsa64/",
-        f"https://drive.google.com/file/d/{drive_id}/view",
-        "lsa64",
-    )
-
-
-SOURCES = {
-    "slovo": _slovo("slovo.zip"),
-    "slovo_360p": _slovo("slovo_full360.zip"),
-    "lsa64": _lsa64("lsa64_cut.zip", "18VuWBAxHaSBbO7wx57kQVre78FN7GYzQ"),
-    "lsa64_raw": _lsa64("lsa64_raw.zip", "1C7k_m2m4n5VzI4lljMoezc-uowDEgIUh"),
-    "wlasl": Source(
-        "https://raw.githubusercontent.com/dxli94/WLASL/master/start_kit/WLASL_v0.3.json",
-        "WLASL_v0.3.json",
-        "C-UDA 1.0, no commercial use: https://github.com/dxli94/WLASL",
-        "https://github.com/dxli94/WLASL, in start_kit/",
-        "wlasl100",
-        "These are the annotations only. The videos belong to other sites and must be fetched by hand: run "
-        "the start kit of https://github.com/dxli94/WLASL, or take the Kaggle dataset "
-        "risangbaskoro/wlasl-processed. Put them in videos/ (cut) or raw_videos/ (uncut) beside the file.",
-    ),
-}
-HOW2SIGN = (
-    "How2Sign (CC BY-NC 4.0, no commercial use) cannot be fetched by this command: its training videos are "
-    "a ZIP archive in many parts on Google Drive. Get it from https://how2sign.github.io/: the re-aligned "
-    "English translations, and the full RGB videos (best), the clips or the 2D keypoints. Unpack them "
-    "anywhere below {to}, and check them with: slr-bench inspect dataset=how2sign dataset.root={to}"
-)
-
-
 class _Interrupted(Exception):
     """The transfer stopped, and another try may get further."""
-
-
-def download_dataset(name: str, to: Path, *, url: str | None = None) -> Path:
-    """Fetch and unpack `name` into `to`, which is returned. `url` is a mirror of the same file.
-
-    A file that is already in `to`, from an earlier call or put there by hand, is not fetched again.
-    """
-    if name == "how2sign":
-        raise InputError(HOW2SIGN.format(to=quote(str(to))))
-    source = SOURCES.get(re.sub(r"^wlasl\d+$", "wlasl", name))
-    if source is None:
-        raise InputError(f"There is no download named {name!r}. Choose from: {', '.join(SOURCES)}, how2sign.")
-    source = source._replace(url=url or source.url)
-    to = Path(to).expanduser()
-    target = to / source.file
-    console.print(f"Licence of {name}: {source.licence}\nBy using the data you accept it.")
-    try:
-        to.mkdir(parents=True, exist_ok=True)
-        with FileLock(to / f".{source.file}.lock", timeout=0):
-            if not target.exists():
-                by_hand = (
-                    f"Or fetch it in a browser from {source.by_hand}, save it as {target}, "
-                    "and run the command again."
-                )
-                fetch_file(source.url, target, check=lambda p: _fault(p, target.suffix), by_hand=by_hand)
-            elif fault := _fault(target, target.suffix):
-                raise InputError(f"{target} {fault}. Delete it and run the command again.")
-            console.print(f"{target}: SHA-256 {file_digest(target)}")
-            if target.suffix == ".zip":
-                _unpack(target, to)
-    except Timeout:
-        raise InputError(f"Another download is writing {target}. Wait for it to end.") from None
-    except OSError as error:
-        raise InputError(
-            f"Writing to {to} failed ({error}). Free some space, or choose another --to."
-        ) from None
-    if source.afterwards:
-        console.print(source.afterwards)
-    console.print(f"Check it with: slr-bench inspect dataset={source.dataset} dataset.root={quote(str(to))}")
-    return to
 
 
 def fetch_file(url: str, target: Path, *, check: Callable[[Path], str | None], by_hand: str) -> Path:
@@ -233,21 +132,7 @@ def _need_space(folder: Path, size: int) -> None:
         raise OSError(f"{size / 1e9:.1f} GB are needed and {free / 1e9:.1f} GB are free")
 
 
-def _fault(path: Path, suffix: str) -> str | None:
-    with path.open("rb") as file:
-        if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-            return "is a web page, not the dataset"
-    if suffix == ".zip":
-        return None if zipfile.is_zipfile(path) else "is not a whole ZIP archive"
-    try:
-        if all(gloss["instances"] for gloss in json.loads(path.read_bytes()) or [{}]):
-            return None
-    except (ValueError, LookupError, TypeError):
-        pass
-    return "is not a whole WLASL annotation file"
-
-
-def _unpack(path: Path, to: Path) -> None:
+def unpack(path: Path, to: Path) -> None:
     """Each file appears whole and checked, or not at all. A file that is already there is never replaced."""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -9,7 +9,6 @@ from slr_bench.errors import InputError
 from slr_bench.video.reading import VIDEO_SUFFIXES
 
 MAX_ENTRIES = 2_000_000
-MAX_ANNOTATION_BYTES = 500_000_000
 LEVELS_ABOVE = 2  # how far above the dataset's own folder the root may be
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
@@ -100,17 +99,3 @@ def videos_near(annotations: Path, root: Path, stems: set[str]) -> Sequence[Vide
         if videos := [video for video in find_videos(folder, LEVELS_ABOVE + 1) if video.stem in stems]:
             return videos
     return []
-
-
-def read_annotations(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_ANNOTATION_BYTES:
-            raise InputError(
-                f"{path} is over {MAX_ANNOTATION_BYTES // 10**6} MB, too large for a list of clips. "
-                "Set dataset.root to the annotation file."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read ({error.strerror}). Check the path and its rights."
-        ) from None

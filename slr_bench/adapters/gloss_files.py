@@ -8,9 +8,9 @@ from pathlib import Path
 
 from slr_bench.adapters.files import LEVELS_ABOVE, walk
 from slr_bench.adapters.listing import Listing, examples
-from slr_bench.adapters.tables import Row, composed, read_table
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
+from slr_bench.manifest.tables import Row, composed, read_table
 
 Timed = list[tuple[float, str]]  # (an annotation's middle in seconds, its text), in order
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from slr_bench.adapters.files import LEVELS_ABOVE, read_annotations, walk
+from slr_bench.adapters.files import LEVELS_ABOVE, walk
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing
-from slr_bench.adapters.tables import Row, composed, read_table
+from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Absent, Sample, Split, protocols
+from slr_bench.manifest.tables import Row, composed, read_annotations, read_table
 from slr_bench.pose.sources import Source, find_sources
 from slr_bench.video.probing import VideoInfo
 from slr_bench.video.reading import VIDEO_SUFFIXES
@@ -181,3 +182,19 @@ def _say_which(clips: Sequence[tuple[Sample, VideoInfo]]) -> tuple[list[Sample |
             "those at older times, so they may not show the sentence exactly."
         )
     return [sample for sample, _ in clips], notes
+
+
+SPECS = {
+    "how2sign": DatasetSpec(
+        list_how2sign,
+        family="how2sign",
+        licence="CC BY-NC 4.0, no commercial use: https://how2sign.github.io/",
+        citation='Duarte et al., "How2Sign: A Large-scale Multimodal Dataset for Continuous American Sign '
+        'Language", CVPR 2021',
+        no_download="How2Sign (CC BY-NC 4.0, no commercial use) cannot be fetched by this command: its "
+        "training videos are a ZIP archive in many parts on Google Drive. Get it from "
+        "https://how2sign.github.io/: the re-aligned English translations, and the full RGB videos (best), "
+        "the clips or the 2D keypoints. Unpack them anywhere below {to}, and check them with: "
+        "slr-bench inspect dataset=how2sign dataset.root={to}",
+    )
+}

@@ -36,7 +36,9 @@ def probe_clips(samples: Iterable[Sample], keypoints: Path | None) -> dict[Path,
                 info = info._replace(seconds=seconds, frames=round(seconds * info.fps))
             parts[sample.path].append(info)
     for path, infos in parts.items():
-        digests = sorted({info.digest for info in infos})
-        longest = max(infos, key=lambda info: info.seconds)
-        found[path] = longest._replace(digest=value_digest(digests)) if digests[1:] else longest
+        whole = max(infos, key=lambda info: info.seconds)
+        if len(digests := sorted({info.digest for info in infos})) > 1:
+            pictures = sorted({info.pictures for info in infos})
+            whole = whole._replace(digest=value_digest(digests), pictures=value_digest(pictures))
+        found[path] = whole
     return found

@@ -4,38 +4,32 @@ import math
 import os
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from importlib import import_module
+from inspect import Parameter, signature
 from pathlib import Path
+from typing import Any
 
-from slr_bench.adapters import how2sign, lsa64, own_data, slovo, wlasl
+from slr_bench.adapters.catalog import CUSTOM, find_spec
+from slr_bench.adapters.custom import as_listing
 from slr_bench.adapters.gloss_files import with_glosses
 from slr_bench.adapters.keypoints import probe_clips
 from slr_bench.adapters.listing import Listing, examples
+from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.adapters.targets import choose_target, labels_of
 from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
 from slr_bench.manifest import Absent, Manifest, Sample, Target
 from slr_bench.manifest.protocols import Request, apply_protocol
+from slr_bench.manifest.spelling import plain_label, plain_signer, require_one_spelling
+from slr_bench.plugins import TARGET
 from slr_bench.video.probing import Unreadable, VideoInfo
 
-ADAPTERS: dict[str, Callable[[Path], Listing]] = {
-    "slovo": slovo.list_slovo,
-    "lsa64": lsa64.list_lsa64,
-    **{f"wlasl{size}": partial(wlasl.list_wlasl, size=size) for size in wlasl.CLIPS},
-    "how2sign": how2sign.list_how2sign,
-    "folder": own_data.list_folder,
-    "csv": own_data.list_csv,
-}
-BUILT_IN = ("synthetic", "synthetic_gloves", "synthetic_sentences")  # modules with `ensure_rendered`
 OVERRUN_SECONDS = 0.5  # annotators round, and copies differ by a few frames at the end
 FPS_WITHOUT_VIDEOS = 25.0
 
 
 @collector_paused()
 def load_manifest(
-    name: str,
+    name: str | Callable[..., Any],
     root: str | os.PathLike[str] | None = None,
     *,
     protocol: str | None = None,
@@ -48,17 +42,27 @@ def load_manifest(
     keypoints: str | os.PathLike[str] | None = None,
     glosses: str | os.PathLike[str] | None = None,
     view: str | None = None,
+    distinct_labels: bool = False,
+    distinct_signers: bool = False,
     require_videos: bool = True,
+    **code: Any,
 ) -> Manifest:
     """The clips of a dataset that are present and readable, split by `protocol` (None: its default).
 
     The others are in `Manifest.absent`. `require_videos=False` accepts annotations without any video.
     `target` is what the labels are (None: the dataset's own). Files in `keypoints` can stand in for
     videos. `glosses` is a table or a folder of ELAN files, and `view` is How2Sign's camera.
+    A user's function that lists the clips is given as `name`, or as `_target_` beside a name for the data.
+    Keywords that are not ours go to it.
     """
+    if callable(name):
+        name, code = CUSTOM, {TARGET: name, **code}
+    spec = find_spec(name, code)
     _check_numbers(fold, folds, max_classes, fps)
     points = _existing(keypoints, "dataset.keypoints to the folder of keypoint files") if keypoints else None
-    listing = _list(name, root, view, points)
+    listing = _list(name, spec, root, view, points)
+    if not spec.family:  # the makers' names are as they meant them
+        _check_spelling(listing, root or name, distinct_labels, distinct_signers)
     if glosses:
         listing = with_glosses(listing, _existing(glosses, "dataset.glosses to a table or ELAN files"))
     target = choose_target(name, listing, target)
@@ -77,7 +81,7 @@ def load_manifest(
     plan = apply_protocol(samples, protocol, listing.protocols, Request(fold, folds, split_seed))
     if require_videos and "test" not in plan.splits.values() and not samples[0].listed_split:
         raise InputError(
-            f"{root} has too few separate clips, recordings or signers to draw a test split from. "
+            f"{root or name} has too few separate clips, recordings or signers to draw a test split from. "
             "Add some, or state the split: a split column, or train/ and test/ folders."
         )
     samples = [s if s.split == plan.splits[s.id] else s._replace(split=plan.splits[s.id]) for s in samples]
@@ -97,11 +101,11 @@ def load_manifest(
         folds=plan.folds,
         disjoint_folds=plan.disjoint_folds,
         absent=tuple(absent[s.id]._replace(sample=s) for s in samples if s.id in absent),
-        synthetic=name in BUILT_IN,
+        synthetic=spec.synthetic,
         total_classes=total_classes if total_classes > len(classes) else None,
         notes=(*listing.notes, *trim_notes, *plan.notes, *(_untrained(present) if classes else ())),
         target=target,
-        family="" if name in ("csv", "folder") else name.rstrip("0123456789"),
+        family=spec.family,
         drawn=plan.drawn,
     )
 
@@ -138,25 +142,34 @@ def _existing(place: str | os.PathLike[str], setting: str) -> Path:
 
 
 def _list(
-    name: str, root: str | os.PathLike[str] | None, view: str | None, keypoints: Path | None
+    name: str,
+    spec: DatasetSpec,
+    root: str | os.PathLike[str] | None,
+    view: str | None,
+    keypoints: Path | None,
 ) -> Listing:
-    if view and name != "how2sign":
-        raise InputError(f"dataset.view is {view!r}, and only how2sign has views. Leave it out.")
-    if name in BUILT_IN:
-        if root is not None:
-            raise InputError(
-                f"The {name} dataset is built in and takes no root, yet {root} was given. "
-                "Name the dataset that is there, such as dataset=folder."
-            )
-        module = import_module(f"{__package__}.{name}")  # imports OpenCV, which no other dataset needs
-        listing = own_data.list_csv(module.ensure_rendered())
-        return replace(listing, fps=25.0) if name == "synthetic" else listing
-    if name not in ADAPTERS:
-        raise InputError(f"There is no dataset {name!r}. Choose from: {', '.join([*BUILT_IN, *ADAPTERS])}.")
-    if not root:
+    takes = signature(spec.list_clips).parameters
+    if view and "view" not in takes:
+        raise InputError(f"dataset.view is {view!r}, and {name} has no views. Leave it out.")
+    if spec.synthetic and root is not None:
+        raise InputError(
+            f"The {name} dataset is built in and takes no root, yet {root} was given. "
+            "Name the dataset that is there, such as dataset=folder."
+        )
+    if not root and "root" in takes and takes["root"].default is Parameter.empty:
         raise InputError(f"The dataset {name} needs its place on disk. Give dataset.root=PATH.")
-    path = _existing(root, f"dataset.root to where the {name} dataset is")
-    return how2sign.list_how2sign(path, view, keypoints) if name == "how2sign" else ADAPTERS[name](path)
+    path = _existing(root, f"dataset.root to where the {name} dataset is") if root else None
+    offered = {"root": path, "view": view, "keypoints": keypoints}
+    returned = spec.list_clips(**{key: value for key, value in offered.items() if value and key in takes})
+    return as_listing(returned, getattr(spec.list_clips, "__name__", name), path)
+
+
+def _check_spelling(listing: Listing, place: object, distinct_labels: bool, distinct_signers: bool) -> None:
+    if not distinct_labels:
+        require_one_spelling(listing.classes, plain_label, kind="labels", place=place)
+    if not distinct_signers:
+        signers = (sample.signer for sample in listing.samples if sample.signer)
+        require_one_spelling(signers, plain_signer, kind="signers", place=place)
 
 
 def _check_files(
@@ -172,7 +185,10 @@ def _check_files(
         elif isinstance(info, Unreadable):
             absent[sample.id] = Absent(sample, "unreadable", info.reason)
         else:
-            readable[sample.id] = sample._replace(digest=info.digest, seconds=info.seconds), info
+            readable[sample.id] = (
+                sample._replace(digest=info.digest, pictures=info.pictures, seconds=info.seconds),
+                info,
+            )
     clips = list(readable.values())
     results, notes = listing.trim(clips) if listing.trim else ([sample for sample, _ in clips], [])
     usable = {}

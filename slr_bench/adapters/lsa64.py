@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_videos
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing
+from slr_bench.adapters.spec import DatasetSpec, Download
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample, protocols
 
@@ -80,3 +81,25 @@ def _choose(copies: dict[Path, dict[str, Path]], root: Path) -> Path:
             "Set dataset.root to the folder of one."
         )
     return folders[0]
+
+
+def _on_drive(file: str, drive_id: str) -> Download:
+    return Download(
+        f"https://drive.usercontent.google.com/download?id={drive_id}&export=download&confirm=t",
+        file,
+        f"https://drive.google.com/file/d/{drive_id}/view",
+    )
+
+
+SPECS = {
+    "lsa64": DatasetSpec(
+        list_lsa64,
+        family="lsa",  # runs have stored their clips under this name
+        licence="CC BY-NC-SA 4.0, no commercial use: https://facundoq.github.io/datasets/lsa64/",
+        citation='Ronchetti et al., "LSA64: An Argentinian Sign Language Dataset", CACIC 2016',
+        downloads={
+            "lsa64": _on_drive("lsa64_cut.zip", "18VuWBAxHaSBbO7wx57kQVre78FN7GYzQ"),
+            "lsa64_raw": _on_drive("lsa64_raw.zip", "1C7k_m2m4n5VzI4lljMoezc-uowDEgIUh"),
+        },
+    )
+}

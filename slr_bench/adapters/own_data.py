@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_annotations, find_videos
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples
-from slr_bench.adapters.tables import Row, composed, read_table
+from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample, Split, protocols
 from slr_bench.manifest.grouping import linked, same_recording
+from slr_bench.manifest.tables import Row, composed, read_table
 
 LABEL_COLUMNS = ("label", "sentence", "glosses")
 OTHER_COLUMNS = ("signer", "split", "start", "end", "recording")
@@ -76,13 +77,18 @@ def list_csv(root: Path) -> Listing:
     if len(tables) != 1:
         raise InputError(f"{root} is a folder with {len(tables)} tables. Set dataset.root to the CSV file.")
     table = tables[0]
-    rows = _read_clips(table)
+    rows = read_table(table, ("path",), (*LABEL_COLUMNS, *OTHER_COLUMNS))
+    return list_rows(rows, table.parent, f"Paths in {table.name} count from its folder, {table.parent}.")
+
+
+def list_rows(rows: Sequence[Row], folder: Path, remedy: str) -> Listing:
+    """The rules of a table of clips, wherever its rows come from. Paths count from `folder`."""
+    _require_labels(rows)
     has_split = any(row.cells.get("split") for row in rows)
     written = [posixpath.normpath(row.cells["path"].replace("\\", "/")) for row in rows]
-    names = _portable_names(written, table.parent)
-    paths = {text: _locate(table.parent, text) for text in names}
+    names = _portable_names(written, folder)
+    paths = {text: _locate(folder, text) for text in names}
     clips = []
-    spellings: dict[str, str] = {}
     for row, text in zip(rows, written, strict=True):
         start, end = row.seconds("start") or 0.0, row.seconds("end")
         if end is not None and end <= start:
@@ -91,13 +97,19 @@ def list_csv(root: Path) -> Listing:
         clip_id = name if (start, end) == (0, None) else f"{name}#{start}-{'' if end is None else end}"
         split = _split(row) if has_split else None
         label, signer = composed(row.cells.get("label", "")), composed(row.cells.get("signer", "")) or None
-        if signer and (other := spellings.setdefault(signer.casefold(), signer)) != signer:
-            raise row.error(
-                f"the signer {signer!r} may be {other!r}. Use one spelling, or rename one of them."
-            )
         recording = composed(row.cells.get("recording", "")) or name
         sample = Sample(
-            clip_id, paths[text], label, signer, split or "train", start, end, "", clip_id, recording, split
+            row.cells.get("id") or clip_id,
+            paths[text],
+            label,
+            signer,
+            split or "train",
+            start,
+            end,
+            "",
+            clip_id,
+            recording,
+            split,
         )
         sentence, glosses = (composed(row.cells.get(column, "")) for column in ("sentence", "glosses"))
         clips.append(_Clip(sample, sentence, glosses))
@@ -111,7 +123,7 @@ def list_csv(root: Path) -> Listing:
     samples = [clip.sample for clip in distinct]
     if "recording" in rows[0].cells:
         samples = _join_recordings(samples, notes)
-    listing = _listing(samples, f"Paths in {table.name} count from its folder, {table.parent}.", notes)
+    listing = _listing(samples, remedy, notes)
     by_id = {sample.id: clip for sample, clip in zip(listing.samples, distinct, strict=True)}
     return replace(
         listing,
@@ -120,18 +132,16 @@ def list_csv(root: Path) -> Listing:
     )
 
 
-def _read_clips(table: Path) -> list[Row]:
-    rows = read_table(table, ("path",), (*LABEL_COLUMNS, *OTHER_COLUMNS))
+def _require_labels(rows: Sequence[Row]) -> None:
     has_text = any(row.cells.get("sentence") or row.cells.get("glosses") for row in rows)
     if "label" not in rows[0].cells or (has_text and not any(row.cells["label"] for row in rows)):
-        return rows
+        return
     for row in rows:
         if not row.cells["label"]:
             raise row.error(
                 "label is empty. Fill it in or remove the row. "
                 "(pandas empties cells such as None and NA unless keep_default_na=False.)"
             )
-    return rows
 
 
 def _join_recordings(samples: list[Sample], notes: list[str]) -> list[Sample]:
@@ -190,3 +200,6 @@ def _listing(samples: list[Sample], remedy: str, notes: list[str]) -> Listing:
     offered["random"] = protocols.random_holdout
     classes = sorted({sample.label for sample in samples if sample.label})
     return Listing(classes, samples, offered, remedy, notes=notes)
+
+
+SPECS = {"folder": DatasetSpec(list_folder), "csv": DatasetSpec(list_csv)}

@@ -1,6 +1,5 @@
 """Slovo: `annotations.csv` or `annotations.tsv`, and `<id>.mp4` in any folder below it, trimmed or not."""
 
-import re
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,9 +10,10 @@ from typing import Literal, NamedTuple
 
 from slr_bench.adapters.files import Video, find_annotations, videos_near
 from slr_bench.adapters.listing import Listing, examples
-from slr_bench.adapters.tables import Row, composed, read_table
+from slr_bench.adapters.spec import DatasetSpec, Download
 from slr_bench.errors import InputError
 from slr_bench.manifest import Absent, Sample, Split, protocols
+from slr_bench.manifest.slovo_table import TABLE_NAME, frames_of, read_slovo_table, sign_of
 from slr_bench.video.probing import VideoInfo
 
 FPS = 30.0
@@ -24,7 +24,8 @@ TRAIN_FLAGS: dict[str, Split] = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "истина"), "train"),
     **dict.fromkeys(("false", "0", "0.0", "no", "ложь"), "test"),
 }
-CLOCK_LABEL = re.compile(r"0?7:45(:00)?( AM)?")  # what spreadsheets make of the sign 7:45
+_HOST = "https://rndml-team-cv.obs.ru-moscow-1.hc.sbercloud.ru/datasets/slovo"
+_BY_HAND = "https://github.com/hukenovs/slovo or the Kaggle dataset kapitanov/slovo"
 
 State = Literal["trimmed", "untrimmed"]
 
@@ -37,16 +38,16 @@ class Frames(NamedTuple):
 
 
 def list_slovo(root: Path) -> Listing:
-    tables = find_annotations(root, re.compile(r"annotations\.[ct]sv").fullmatch)
+    tables = find_annotations(root, TABLE_NAME.fullmatch)
     if not tables:
         raise InputError(
             f"There is no annotations.csv or annotations.tsv in {root} or two folders below. "
             "Set dataset.root to the folder that has it, or get it with: slr-bench download slovo --to DIR"
         )
     # Where two archives were unpacked together, the first table lists the clips and the second has spans.
-    rows, *others = (_read(table) for table in tables)
-    spans = {clip_id: _span(row) for table in others for clip_id, row in table.items()}
-    frames = {i: Frames(row.number("length"), _span(row) or spans.get(i)) for i, row in rows.items()}
+    rows, *others = (read_slovo_table(table, ("text", "train")) for table in tables)
+    spans = {clip_id: frames_of(row) for table in others for clip_id, row in table.items()}
+    frames = {i: Frames(row.number("length"), frames_of(row) or spans.get(i)) for i, row in rows.items()}
 
     files: dict[str, Video] = {}
     videos = videos_near(tables[0], root, set(rows))
@@ -58,7 +59,7 @@ def list_slovo(root: Path) -> Listing:
         split = TRAIN_FLAGS.get(row.cells["train"].lower())
         if split is None:
             raise row.error(f"train is {row.cells['train']!r}. Give True or False.")
-        label = "7:45" if CLOCK_LABEL.fullmatch(row.cells["text"]) else composed(row.cells["text"])
+        label = sign_of(row)
         recording = clip_id.removeprefix("no") if label == NO_EVENT else clip_id
         # An untrimmed copy needs no file for a no_event row: it is a span of its sign's recording.
         file = files.get(clip_id) or (files.get(recording) if frames[clip_id].span else None)
@@ -79,21 +80,6 @@ def list_slovo(root: Path) -> Listing:
         notes=notes,
         trim=partial(_trim, frames),
     )
-
-
-def _read(table: Path) -> dict[str, Row]:
-    rows: dict[str, Row] = {}
-    required, optional = ("attachment_id", "text", "train"), ("user_id", "length", "begin", "end")
-    for row in read_table(table, required, optional, code_pages=["cp1251"]):
-        earlier = rows.setdefault(row.cells["attachment_id"], row)
-        if earlier.cells != row.cells:
-            raise row.error(f"its attachment_id is also on line {earlier.line}. Remove one of the rows.")
-    return rows
-
-
-def _span(row: Row) -> tuple[float, float] | None:
-    begin, end = row.number("begin"), row.number("end")
-    return None if begin is None or end is None else (begin, end)
 
 
 def _class_order(labels: Sequence[str]) -> list[str]:
@@ -189,3 +175,16 @@ def released_codes() -> list[str]:
 
 def sign_code(sign: str) -> str:
     return f"{zlib.crc32(sign.encode()):08x}"
+
+
+SPEC = DatasetSpec(
+    list_slovo,
+    family="slovo",
+    licence="a variant of CC BY-SA 4.0: https://github.com/hukenovs/slovo/blob/master/license/en_us.pdf",
+    citation='Kapitanov et al., "Slovo: Russian Sign Language Dataset", ICVS 2023, arXiv 2305.14527',
+    downloads={
+        "slovo": Download(f"{_HOST}/slovo.zip", "slovo.zip", _BY_HAND),
+        "slovo_360p": Download(f"{_HOST}/slovo_full360.zip", "slovo_full360.zip", _BY_HAND),
+    },
+)
+SPECS = {"slovo": SPEC}

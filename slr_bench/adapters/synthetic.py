@@ -6,12 +6,16 @@ its closed path, so one frame tells the path and nothing else: no model can expe
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from slr_bench.adapters.avatar import Avatar, Handshape, Point
+from slr_bench.adapters.listing import Listing
+from slr_bench.adapters.own_data import list_csv
+from slr_bench.adapters.spec import OUR_LICENCE, DatasetSpec
 from slr_bench.console import progress_bar
 from slr_bench.generated import ensure_generated
 from slr_bench.storage import cache_path, replacing
@@ -88,3 +92,10 @@ def render_once(
 
     ensure_generated(folder, render)
     return table
+
+
+def _list() -> Listing:
+    return replace(list_csv(ensure_rendered()), fps=FPS)
+
+
+SPECS = {"synthetic": DatasetSpec(_list, family="synthetic", licence=OUR_LICENCE, synthetic=True)}

@@ -13,6 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slr_bench.adapters.avatar import Avatar, Handshape, Point
+from slr_bench.adapters.listing import Listing
+from slr_bench.adapters.own_data import list_csv
+from slr_bench.adapters.spec import OUR_LICENCE, DatasetSpec
 from slr_bench.adapters.synthetic import Clips, render_once
 from slr_bench.video.pictures import Pixels
 
@@ -72,3 +75,12 @@ def _signs(avatar: Avatar, rng: np.random.Generator) -> Clips:
 def ensure_rendered() -> Path:
     """The dataset's table, in the cache. The videos are rendered on first use."""
     return render_once(f"synthetic_gloves/v{_VERSION}", _SIGNERS, _signs)
+
+
+def _list() -> Listing:
+    return list_csv(ensure_rendered())
+
+
+SPECS = {
+    "synthetic_gloves": DatasetSpec(_list, family="synthetic_gloves", licence=OUR_LICENCE, synthetic=True)
+}

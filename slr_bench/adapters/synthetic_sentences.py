@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slr_bench.adapters.listing import Listing
+from slr_bench.adapters.own_data import list_csv
+from slr_bench.adapters.spec import OUR_LICENCE, DatasetSpec
 from slr_bench.generated import ensure_generated
 from slr_bench.pose import keypoints as layout
 from slr_bench.pose.readers import write_npz
@@ -148,3 +151,14 @@ def _generate(table: Path) -> None:
                 sentence, name, who = next(unused), f"{split}{number:03}.npz", number % people
                 write_npz(table.with_name(name), perform(sentence.glosses, signers[who], rng))
                 rows.writerow([name, " ".join(sentence.glosses), sentence.english, f"{split}{who:02}", split])
+
+
+def _list() -> Listing:
+    return list_csv(ensure_rendered())
+
+
+SPECS = {
+    "synthetic_sentences": DatasetSpec(
+        _list, family="synthetic_sentences", licence=OUR_LICENCE, synthetic=True
+    )
+}

@@ -4,14 +4,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from slr_bench.adapters.files import Video, find_annotations, read_annotations, videos_near
+from slr_bench.adapters.files import Video, find_annotations, videos_near
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples
+from slr_bench.adapters.spec import DatasetSpec, Download
 from slr_bench.errors import InputError
 from slr_bench.manifest import Absent, Sample, Split, protocols
+from slr_bench.manifest.tables import read_annotations
 from slr_bench.video.probing import VideoInfo
 
 FPS = 25.0  # frame_start and frame_end count at this rate, whatever the file's own
@@ -189,3 +192,32 @@ def _trim(
             continue
         results.append(sample)
     return results, [f"{cut:,} clips are cut from their source videos, by time."] if cut else []
+
+
+def _annotation_fault(path: Path) -> str | None:
+    with suppress(ValueError, LookupError, TypeError):
+        if all(gloss["instances"] for gloss in json.loads(path.read_bytes()) or [{}]):
+            return None
+    return "is not a whole WLASL annotation file"
+
+
+_ANNOTATIONS = Download(
+    "https://raw.githubusercontent.com/dxli94/WLASL/master/start_kit/WLASL_v0.3.json",
+    "WLASL_v0.3.json",
+    "https://github.com/dxli94/WLASL, in start_kit/",
+    "These are the annotations only. The videos belong to other sites and must be fetched by hand: run "
+    "the start kit of https://github.com/dxli94/WLASL, or take the Kaggle dataset "
+    "risangbaskoro/wlasl-processed. Put them in videos/ (cut) or raw_videos/ (uncut) beside the file.",
+    _annotation_fault,
+)
+SPECS = {
+    f"wlasl{size}": DatasetSpec(
+        partial(list_wlasl, size=size),
+        family="wlasl",
+        licence="C-UDA 1.0, no commercial use: https://github.com/dxli94/WLASL",
+        citation='Li, Rodriguez, Yu and Li, "Word-level Deep Sign Language Recognition from Video: A New '
+        'Large-scale Dataset and Methods Comparison", WACV 2020, arXiv 1910.11006',
+        downloads={"wlasl": _ANNOTATIONS},
+    )
+    for size in CLIPS
+}

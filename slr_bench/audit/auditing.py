@@ -63,7 +63,7 @@ def audit_dataset(
     if manifest.classes:
         pictures.plot_balance(findings, title, balance)
     else:
-        listed = [*manifest.samples, *(absent.sample for absent in manifest.absent)]
+        listed = manifest.listed
         heading = f"{manifest.name}, all {len(listed):,} listed sentences"
         pictures.plot_texts(listed, manifest.target, findings["annotated"]["text"], heading, sentences)
     if clips:

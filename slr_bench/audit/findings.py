@@ -10,7 +10,7 @@ import numpy as np
 from slr_bench.adapters.keypoints import probe_clips
 from slr_bench.audit.texts import describe_texts
 from slr_bench.manifest import SPLITS, Manifest, Sample
-from slr_bench.manifest.grouping import linked, same_bytes, same_footage
+from slr_bench.manifest.grouping import linked, same_footage, same_pictures
 from slr_bench.sampling import StridedSampler, length_at
 from slr_bench.video.cache import has_video
 from slr_bench.video.probing import VideoInfo
@@ -36,7 +36,7 @@ def measure_clips(samples: Sequence[Sample], keypoints: Path | None) -> list[Cli
 
 def collect(manifest: Manifest, clips: Sequence[Clip], samplings: Sequence[tuple[int, int]]) -> Findings:
     """`annotated` describes every listed clip, and `usable` those that a run would see."""
-    annotated = [*manifest.samples, *(absent.sample for absent in manifest.absent)]
+    annotated = manifest.listed
     lengths = Counter(length_at(clip.sample.seconds, manifest.fps) for clip in clips)
     windowed = clips and manifest.target == "sign"  # a sentence is read whole
     listed = Counter(sample.listed_split for sample in annotated)
@@ -94,7 +94,7 @@ def _signers(samples: Sequence[Sample]) -> Findings | None:
 
 
 def _repeats(samples: Sequence[Sample]) -> Findings:
-    groups = [group for group in linked(samples, same_footage, same_bytes) if len(group) > 1]
+    groups = [group for group in linked(samples, same_footage, same_pictures) if len(group) > 1]
     crossing = [group for group in groups if len({sample.split for sample in group}) > 1]
     return {
         "test_clips_repeating_train_or_val": sum(s.split == "test" for group in crossing for s in group),

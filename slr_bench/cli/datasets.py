@@ -43,10 +43,10 @@ def inspect(arguments: Sequence[str]) -> None:
 
 
 def download(arguments: Sequence[str]) -> None:
-    from slr_bench.downloads import SOURCES, download_dataset
+    from slr_bench.adapters.downloading import download_dataset, download_names
 
     parser = argparse.ArgumentParser("slr-bench download", description="Fetch, check and unpack a dataset.")
-    parser.add_argument("name", metavar="NAME", help=", ".join([*SOURCES, "how2sign"]))
+    parser.add_argument("name", metavar="NAME", help=", ".join(download_names()))
     parser.add_argument("--to", type=Path, required=True, metavar="DIR")
     parser.add_argument("--url", help="a mirror of the same file")
     options = parser.parse_args(arguments)

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import Field
 
 from slr_bench.adapters import load_manifest
-from slr_bench.config.validation import Section, incidental, unless_default
+from slr_bench.config.validation import Pluggable, incidental, unless_default
 from slr_bench.manifest import Manifest
 from slr_bench.manifest.samples import Target
 
 
-class DatasetSettings(Section):
+class DatasetSettings(Pluggable):
     name: str
     protocol: str | None
     fold: int
@@ -21,6 +21,8 @@ class DatasetSettings(Section):
     fps: float | None
     target: Target | None = unless_default(None)
     view: str | None = unless_default(None)
+    distinct_labels: bool = unless_default(False)
+    distinct_signers: bool = unless_default(False)
     root: Path | None = incidental(None)
     keypoints: Path | None = incidental(None)
     glosses: Path | None = incidental(None)

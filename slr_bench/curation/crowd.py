@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeVar
 
 from slr_bench.adapters.files import walk
 from slr_bench.adapters.slovo import NO_EVENT
-from slr_bench.adapters.tables import Row, composed, read_table, table_rows
 from slr_bench.curation.names import VideoNames, loosely
 from slr_bench.curation.settings import Rules
 from slr_bench.curation.workers import Answers, Standing, Workers
 from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
+from slr_bench.manifest.tables import Row, composed, read_table, table_rows
 
 TABLES = ("recordings", "exam", "controls", "votes", "spans")
 # Spreadsheets write TRUE and FALSE in their own language.

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from slr_bench.adapters.files import find_videos
 from slr_bench.adapters.own_data import FOLDER_DEPTH
-from slr_bench.adapters.tables import composed
 from slr_bench.curation.crowd import Crowd
 from slr_bench.curation.names import VideoNames
 from slr_bench.curation.output import Ledger
@@ -13,6 +12,7 @@ from slr_bench.curation.selection import Fault, Footage
 from slr_bench.curation.settings import Rules
 from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
+from slr_bench.manifest.tables import composed
 from slr_bench.video.isolation import run_isolated
 from slr_bench.video.probing import Unreadable, VideoInfo, decoding_allowance, probe_videos
 from slr_bench.video.streams import scan

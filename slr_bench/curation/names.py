@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from slr_bench.adapters.tables import composed
+from slr_bench.manifest.tables import composed
 from slr_bench.video.reading import VIDEO_SUFFIXES
 
 

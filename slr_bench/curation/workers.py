@@ -3,9 +3,9 @@
 import statistics
 from typing import NamedTuple
 
-from slr_bench.adapters.tables import composed
 from slr_bench.curation.names import loosely
 from slr_bench.curation.settings import Rules
+from slr_bench.manifest.tables import composed
 
 Answers = dict[str, dict[str, bool]]  # worker -> question -> whether the answer was right
 

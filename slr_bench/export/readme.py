@@ -1,16 +1,14 @@
 """An export's model card for people to read."""
 
+from slr_bench.adapters.catalog import known_spec
 from slr_bench.card import CARD_FILE, ModelCard
 from slr_bench.console import markdown_text
-from slr_bench.downloads import SOURCES
 from slr_bench.inference.exported import EXPORT_FILE, ONNX_FILE, Export, Int8Cost
 from slr_bench.inference.onnx_network import INPUT_NAME
 from slr_bench.results.record import Data, Metrics, Record
 
 README_FILE = "README.md"
 
-_LICENCES = {source.dataset.rstrip("0123456789"): source.licence for source in SOURCES.values()}
-_OUR_LICENCE = "MIT, as slr-bench, which makes it"
 _UNKNOWN_LICENCE = "not known to slr-bench. State it here before you share this model"
 _SCORES_HEADER = ["| | Clips | Top-1 | Top-5 | Mean per class |", "|---|--:|--:|--:|--:|"]
 
@@ -51,13 +49,12 @@ def caveats(data: Data) -> list[str]:
 
 
 def _data(run: Record) -> list[str]:
-    data = run.data
+    data, spec = run.data, known_spec(run.data.name)
     fold = "" if data.fold is None else f", fold {data.fold}"
     facts = {
         "Dataset": markdown_text(f"{data.name}, protocol {data.protocol}{fold}"),
-        "Licence": _OUR_LICENCE
-        if data.synthetic
-        else _LICENCES.get(data.name.rstrip("0123456789"), _UNKNOWN_LICENCE),
+        "Licence": spec.licence if spec and spec.licence else _UNKNOWN_LICENCE,
+        **({"Citation": spec.citation} if spec and spec.citation else {}),
         "Clips": ", ".join(f"{part.readable:,} {split}" for split, part in data.coverage.items()),
         "Fingerprint": markdown_text(data.fingerprint),
         "First weights": markdown_text(run.weights.name if run.weights else "none"),

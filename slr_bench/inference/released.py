@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slr_bench.adapters import slovo
+from slr_bench.adapters.catalog import known_spec
 from slr_bench.adapters.slovo import released_codes, sign_code
-from slr_bench.adapters.tables import composed, read_table
 from slr_bench.card import ModelCard
+from slr_bench.config.dataset import DatasetSettings
 from slr_bench.errors import InputError
 from slr_bench.inference.onnx_network import OnnxNetwork
+from slr_bench.manifest import Manifest
+from slr_bench.manifest.history import trained_elsewhere
+from slr_bench.manifest.slovo_table import read_slovo_table, sign_of, table_beside
 
 SIZE, FITTED_SIDE = 224, 300
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -74,11 +78,30 @@ class ReleasedNetwork:
 
 
 def signs_beside(model: Path) -> set[str]:
-    for name in ("annotations.csv", "annotations.tsv"):
-        if (table := model.with_name(name)).is_file():
-            rows = read_table(table, ("attachment_id", "text"), (), code_pages=["cp1251"])
-            return {composed(row.cells["text"]) for row in rows} | {"7:45"}  # which spreadsheets rewrite
-    raise InputError(f"{model} does not name its signs. Put Slovo's annotations.csv in the same folder.")
+    if (table := table_beside(model)) is None:
+        raise InputError(f"{model} does not name its signs. Put Slovo's annotations.csv in the same folder.")
+    return set(map(sign_of, read_slovo_table(table, ("text",)).values()))
+
+
+def data_for_released(dataset: DatasetSettings, path: Path) -> Manifest:
+    """Slovo, if the model at `path` may be scored on it. Its makers trained on our val clips too."""
+    if known_spec(dataset.name) is not slovo.SPEC or dataset.max_classes:
+        raise InputError(
+            f"{path.name} is in no exported folder, so it is taken for one of Slovo's models, which are "
+            "scored on all of Slovo's classes. Give dataset=slovo dataset.root=PATH, and no max_classes."
+        )
+    manifest = dataset.load()
+    if list(manifest.classes) != _in_released_order(manifest.classes):
+        raise InputError(
+            "These annotations have other classes than Slovo's models. Use the makers' own file."
+        )
+    if learnt := sum(sample.listed_split != "test" for sample in manifest.split("test")):
+        raise InputError(
+            f"{path.name} was trained on {learnt:,} of these test clips, so a score on them would be too "
+            "high. Use dataset.protocol=official."
+        )
+    learnt_ids = (sample.id for sample in manifest.listed if sample.split == "val")
+    return trained_elsewhere(manifest.resplit(dict.fromkeys(learnt_ids, "train")))
 
 
 def _in_released_order(signs: Iterable[str]) -> list[str]:

@@ -1,9 +1,8 @@
 """Which samples belong together: repeats of a clip, cuts of one recording, clips of one signer."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 
-from slr_bench.manifest.samples import History, Sample
+from slr_bench.manifest.samples import Sample
 
 Group = list[Sample]
 Link = Callable[[Sample], Hashable]  # samples with the same value are linked; an empty value links nothing
@@ -13,8 +12,13 @@ def same_footage(sample: Sample) -> Hashable:
     return sample.footage
 
 
-def same_bytes(sample: Sample) -> Hashable:
-    return sample.digest and (sample.digest, sample.start_seconds, sample.end_seconds)
+def same_file(sample: Sample) -> Hashable:
+    """A copy or a remux of a file is that file."""
+    return sample.pictures or sample.digest
+
+
+def same_pictures(sample: Sample) -> Hashable:
+    return same_file(sample) and (same_file(sample), sample.start_seconds, sample.end_seconds)
 
 
 def same_recording(sample: Sample) -> Hashable:
@@ -55,31 +59,6 @@ def chained(samples: Iterable[Sample], *links: Link) -> list[Group]:
 
 
 def repeats(samples: Iterable[Sample]) -> dict[str, int]:
-    """A number for every id, shared by samples with the same footage, or the same bytes and span."""
-    groups = linked(samples, same_footage, same_bytes)
+    """A number for every id, shared by samples with the same footage, or the same pictures and span."""
+    groups = linked(samples, same_footage, same_pictures)
     return {sample.id: number for number, group in enumerate(groups) for sample in group}
-
-
-def history_of(samples: Sequence[Sample]) -> History:
-    """Of a model that was trained on the train clips among these, and selected on the val clips."""
-    group = repeats(samples)
-    train, val = ({group[s.id] for s in samples if s.split == split} for split in ("train", "val"))
-    earlier = {"train": set(), "val": train, "test": train | val}
-    return History(
-        signers=frozenset(s.signer for s in samples if s.split == "train" and s.signer),
-        unsure=frozenset(),
-        repeats=frozenset(s.id for s in samples if group[s.id] in earlier[s.split]),
-        trains=False,
-    )
-
-
-def mostly_overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
-    """Whether two spans (start, end) of one recording share over half of the shorter one."""
-    shared = min(first[1], second[1]) - max(first[0], second[0])
-    return shared >= math.inf or 2 * shared > min(first[1] - first[0], second[1] - second[0])
-
-
-def span_of(sample: Sample) -> tuple[float, float]:
-    """(start, end) in seconds. An end that is not known is infinite."""
-    start = sample.start_seconds
-    return start, start + sample.seconds if sample.seconds else sample.end_seconds or math.inf

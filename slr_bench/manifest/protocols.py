@@ -1,7 +1,7 @@
 """Named ways to split a dataset.
 
 Every split is drawn from the annotations, absent clips included, so that it is the same on every copy.
-Files that turn out to hold the same bytes are then gathered into one split, which moves nothing else.
+Files that turn out to hold the same pictures are then gathered into one split, which moves nothing else.
 Sentences are split before they get their labels, so that every target has the same split.
 """
 
@@ -15,7 +15,7 @@ from slr_bench.manifest.grouping import (
     Link,
     chained,
     linked,
-    same_bytes,
+    same_file,
     same_footage,
     same_recording,
     same_signer,
@@ -177,12 +177,12 @@ def _draw(
     chosen = {sample.id for group in drawn for sample in group}
     places: dict[str, Split] = {sample.id: split if sample.id in chosen else "train" for sample in pool}
     gathered = places
-    digests = [sample.digest for sample in samples if sample.digest]
-    if len(set(digests)) < len(digests):
+    files = list(filter(None, map(same_file, samples)))
+    if len(set(files)) < len(files):
         gathered = dict.fromkeys(places, "train")
-        gathered |= gather(places, filter(inside, linked(samples, *links, same_bytes)), seed)
+        gathered |= gather(places, filter(inside, linked(samples, *links, same_file)), seed)
         if _worth(pool, gathered) < _worth(pool, places):  # too little data to mend: draw again
-            return _draw(splits, samples, split, (*links, same_bytes), seed, signers_apart=signers_apart)
+            return _draw(splits, samples, split, (*links, same_file), seed, signers_apart=signers_apart)
     splits.update(gathered)
     count = sum(place == split for place in gathered.values())
     if not count:
@@ -213,7 +213,7 @@ def _people(samples: Sequence[Sample], *, at_least: int) -> list[Group]:
             f"Splitting by signer needs every clip's signer, and {len(unknown):,} have none, such as "
             f"{unknown[0]!r}. Fill them in, or choose another dataset.protocol."
         )
-    groups = linked(samples, *SIGNER_LINKS, same_bytes)
+    groups = linked(samples, *SIGNER_LINKS, same_file)
     if len(groups) < at_least:
         raise InputError(
             f"This protocol needs {at_least} separate signers, and the data has {len(groups)} (signers who "

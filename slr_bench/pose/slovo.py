@@ -1,6 +1,5 @@
 """slovo_mediapipe.json: the hands of every Slovo clip in one 1.2 GB file, unpacked once into the cache."""
 
-import csv
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -10,6 +9,7 @@ import numpy as np
 from slr_bench.console import console, progress_bar
 from slr_bench.errors import InputError, needs_extra
 from slr_bench.generated import ensure_generated
+from slr_bench.manifest.slovo_table import frames_of, read_slovo_table, table_beside
 from slr_bench.pose.handedness import left_then_right
 from slr_bench.pose.keypoints import LEFT_HAND, MAX_ROWS, POINTS, Keypoints, at_rate
 from slr_bench.pose.readers import write_npz
@@ -25,35 +25,29 @@ class _Clip(NamedTuple):
 
 def unpack_slovo(path: Path, cache: Path) -> dict[str, Path]:
     """Each clip's .npz file by id. The sizes and lengths of clips come from the annotations beside it."""
-    table = min(path.parent.glob("annotations.[ct]sv"), default=None)
+    table = table_beside(path)
     folder = cache / f"slovo-{value_digest([str(path), stamp(path), table and stamp(table)])[:16]}"
 
     def fill() -> None:
         if table is None:
             console.print(f"There is no annotations.csv beside {path}, so every clip is taken for 9:16.")
-        _unpack(path, _read_table(table) if table else {}, folder)
+        _unpack(path, _shapes(table) if table else {}, folder)
 
     return {unquote(file.stem[1:]): file for file in ensure_generated(folder, fill)}
 
 
-def _read_table(path: Path) -> dict[str, _Clip]:
-    try:
-        lines = path.read_text("utf-8-sig", errors="replace").lower().replace(" ", "").splitlines()
-        lines = lines[["attachment_id" in line for line in lines].index(True) :]
-        rows = csv.DictReader(lines, delimiter=max("\t,;", key=lines[0].count))
-        return {
-            row["attachment_id"]: _Clip(
-                float(row["width"]) / float(row["height"]),
-                round(float(row["end"]) - float(row["begin"]) if row.get("end") else float(row["length"])),
+def _shapes(table: Path) -> dict[str, _Clip]:
+    clips = {}
+    for clip_id, row in read_slovo_table(table, ("width", "height")).items():
+        width, height, span = row.number("width"), row.number("height"), frames_of(row)
+        length = span[1] - span[0] if span else row.number("length")
+        if not (width and height) or length is None:
+            raise row.error(
+                "it lacks the width, height or length that the keypoints beside it need. "
+                "Put the makers' own table there."
             )
-            for row in rows
-            if row["attachment_id"]
-        }
-    except (ValueError, KeyError, TypeError, ArithmeticError, csv.Error) as error:
-        raise InputError(
-            f"{path} does not give each attachment_id a width, height and length ({error}), which the "
-            "keypoints beside it need. Put the makers' own table there."
-        ) from None
+        clips[clip_id.lower()] = _Clip(width / height, round(length))
+    return clips
 
 
 def _unpack(path: Path, clips: dict[str, _Clip], folder: Path) -> None:

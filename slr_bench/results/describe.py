@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from slr_bench.manifest import SPLITS, History, Manifest, Sample
-from slr_bench.manifest.grouping import history_of
+from slr_bench.manifest.history import history_of
 from slr_bench.results.predictions import Prediction
 from slr_bench.results.record import Data, SplitCoverage
 from slr_bench.storage import value_digest

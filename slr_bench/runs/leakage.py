@@ -12,7 +12,8 @@ from slr_bench.adapters.listing import SPLIT_NAMES, examples
 from slr_bench.errors import InputError
 from slr_bench.inference.exported import is_export, read_export
 from slr_bench.manifest import SPLITS, Manifest, Sample, Split
-from slr_bench.manifest.grouping import history_of, mostly_overlap, span_of
+from slr_bench.manifest.history import EARLIER, history_of, mostly_overlap, span_of
+from slr_bench.manifest.spelling import plain_signer
 from slr_bench.results.describe import clips_digest
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, SentencePrediction, read_columns
 from slr_bench.results.record import RECORD_FILE, Record, read_record
@@ -20,7 +21,6 @@ from slr_bench.storage import read_versioned, value_digest, write_versioned
 
 FORMAT_VERSION = 2
 SEEN_FILE = "seen_clips.json"
-EARLIER: dict[Split, tuple[Split, ...]] = {"train": (), "val": ("train",), "test": ("train", "val")}
 
 _LENGTH_SECONDS = 0.1  # re-encoding changes a clip's length by less
 _TELLING_LENGTHS = 10  # so many different lengths do not agree by chance
@@ -54,7 +54,7 @@ class Mark(NamedTuple):
             sample.pictures[:16],
             round(start, 3),
             round(end, 3) if end < math.inf else None,
-            hidden(sample.signer) if sample.signer else "",
+            hidden(plain_signer(sample.signer)) if sample.signer else "",
         )
 
     @property

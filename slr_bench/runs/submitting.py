@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from slr_bench.adapters.tables import Row, composed, read_table
 from slr_bench.console import console
 from slr_bench.errors import InputError
 from slr_bench.manifest import Absent, Manifest
+from slr_bench.manifest.tables import Row, composed, read_table
 from slr_bench.reports.board import slug
 from slr_bench.results.describe import describe_data, label_predictions
 from slr_bench.results.metrics import compute_metrics

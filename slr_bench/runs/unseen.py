@@ -9,8 +9,10 @@ from slr_bench.card import read_card
 from slr_bench.config.dataset import DatasetSettings
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, History, Manifest, Split
-from slr_bench.manifest.grouping import chained, history_of, same_bytes
+from slr_bench.manifest.grouping import chained, same_file
+from slr_bench.manifest.history import with_history
 from slr_bench.manifest.protocols import CLIP_LINKS, WHOLE
+from slr_bench.manifest.spelling import alike, plain_signer
 from slr_bench.results.record import Record
 from slr_bench.runs.leakage import SEEN_FILE, Mark, Seen, hidden, recall, record_of, require_same_classes
 
@@ -28,6 +30,8 @@ def data_for(
     if source is None:
         return dataset.load()
     record = record_of(source)
+    if evaluate:  # the classes are held against the model's own
+        dataset = dataset.model_copy(update={"distinct_labels": True})
     if not (source / SEEN_FILE).exists() and record:
         manifest = _only_own_data(dataset, source, record)
         seen = Seen().after(manifest)
@@ -41,10 +45,8 @@ def data_for(
     if evaluate and manifest.target == "sign":
         require_same_classes(manifest, read_card(source).classes, run=source.name)
     seen.refuse_overlap(manifest, run=source.name)
-    history = _history(seen, manifest, record, trains=not evaluate)
-    return replace(
-        manifest, history=history, notes=(*manifest.notes, *_limits(seen, manifest, source, record))
-    )
+    manifest = with_history(manifest, _history(seen, manifest, record, trains=not evaluate))
+    return replace(manifest, notes=(*manifest.notes, *_limits(seen, manifest, source, record)))
 
 
 def _only_own_data(dataset: DatasetSettings, source: Path, record: Record) -> Manifest:
@@ -126,7 +128,7 @@ def _keep_splits(manifest: Manifest, places: Places) -> Manifest:
     for sample in movable:
         if signers_apart and sample.signer and sample.id in kept:
             by_signer[sample.signer].add(kept[sample.id])
-    for group in chained(movable, *CLIP_LINKS, same_bytes):
+    for group in chained(movable, *CLIP_LINKS, same_file):
         allowed = {kept[s.id] for s in group if s.id in kept}
         allowed = allowed or {split for s in group for split in by_signer.get(s.signer, ())}
         if allowed:
@@ -143,8 +145,7 @@ def _keep_splits(manifest: Manifest, places: Places) -> Manifest:
     )
 
 
-def _history(seen: Seen, manifest: Manifest, record: Record | None, *, trains: bool) -> History | None:
-    """None where the Manifest's own train and val splits tell the same."""
+def _history(seen: Seen, manifest: Manifest, record: Record | None, *, trains: bool) -> History:
     marks = [(sample, Mark.of(sample, manifest.family)) for sample in manifest.listed]
     learnt = seen.clips["train"]
     # Two datasets may both have a signer 1. A user's tables are taken to name people alike.
@@ -152,19 +153,17 @@ def _history(seen: Seen, manifest: Manifest, record: Record | None, *, trains: b
     elsewhere = {mark.signer for mark in learnt.all if mark.family != manifest.family}
     trained = [sample for sample, mark in marks if seen.place(mark) == "train"]
     scored = {sample.signer for sample in manifest.samples if sample.signer and sample.split != "train"}
-    signers = {name for name in scored if hidden(name) in named} | (scored & {s.signer for s in trained})
+    namesakes = alike((sample.signer for sample, _ in marks if sample.signer), plain_signer)
+    keys = {name: hidden(plain_signer(name)) for name in scored}
+    signers = {name for name in scored.difference(*namesakes) if keys[name] in named}
+    signers |= scored & {sample.signer for sample in trained}
     unsure: set[str] = set()
     if not trains and not (record and len(trained) >= record.data.coverage["train"].readable):
         unnamed = not learnt.all or not seen.whole or seen.lists_splits is None or "" in named | elsewhere
-        unsure = {name for name in scored - signers if unnamed or hidden(name) in elsewhere}
+        unsure = {name for name in scored - signers if unnamed or keys[name] in named | elsewhere}
     present = marks[: len(manifest.samples)]
     repeats = {s.id for s, mark in present if seen.repeats(mark, s.split)}
-    own = history_of(manifest.samples)
-    if trains:
-        same = signers <= own.signers and repeats <= own.repeats
-    else:
-        same = not unsure and (signers, repeats) == (own.signers & scored, own.repeats)
-    return None if same else History(frozenset(signers), frozenset(unsure), frozenset(repeats), trains)
+    return History(frozenset(signers), frozenset(unsure), frozenset(repeats), trains)
 
 
 def _limits(seen: Seen, manifest: Manifest, source: Path, record: Record | None) -> list[str]:

@@ -10,18 +10,17 @@ STEP = 2  # grey levels a frame
 
 
 @pytest.fixture(scope="session")
-def video(tmp_path_factory):
-    """video(path, frames, fps) writes a file with bytes of its own, whose brightness numbers its frames."""
-    folder, serial = tmp_path_factory.mktemp("masters"), itertools.count()
+def video():
+    """video(path, frames, fps) writes pictures of its own, whose brightness numbers its frames."""
+    serial = itertools.count()
 
     def write(path, frames=6, fps=25):
-        master = folder / f"{frames}-{fps}.mp4"
-        if not master.exists():
-            write_video(
-                master, (np.full((16, 16, 3), STEP * i % 256, np.uint8) for i in range(frames)), fps=fps
-            )
+        number = next(serial)  # told by the size, which leaves every pixel free for the frame's number
+        shape = (16 + 2 * (number % 32), 16 + 2 * (number // 32), 3)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(master.read_bytes() + b"\0\0\0\x10free" + next(serial).to_bytes(8))
+        write_video(
+            path, (np.full(shape, STEP * i % 256, np.uint8) for i in range(frames)), fps=fps, form="mp4"
+        )
         return path
 
     return write

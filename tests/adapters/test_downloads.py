@@ -12,6 +12,8 @@ import pytest
 from filelock import FileLock
 
 from slr_bench import downloads
+from slr_bench.adapters import downloading
+from slr_bench.adapters.downloading import download_dataset
 from slr_bench.errors import InputError
 
 VIDEO = random.Random(0).randbytes(400_000)
@@ -60,8 +62,9 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}/file"
-        local = {name: source._replace(url=url) for name, source in downloads.SOURCES.items()}
-        monkeypatch.setattr(downloads, "SOURCES", local)
+        monkeypatch.setattr(
+            downloading, "fetch_file", lambda _, *rest, **more: downloads.fetch_file(url, *rest, **more)
+        )
         vars(server).update(body=ARCHIVE, kind="application/zip", tag='"1"', ranges=True)
         vars(server).update(asked=[], cuts=[], statuses=[])
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -75,7 +78,7 @@ def visible(folder):
 
 def test_download_shows_the_licence_unpacks_and_is_not_repeated(server, tmp_path, capsys):
     for _ in range(2):
-        downloads.download_dataset("slovo", tmp_path / "новая папка")
+        download_dataset("slovo", tmp_path / "новая папка")
     assert visible(tmp_path / "новая папка") == ["annotations.csv", "slovo.zip", "train/a.mp4"]
     assert server.asked == [0]
     assert "CC BY-SA 4.0" in capsys.readouterr().err
@@ -84,7 +87,7 @@ def test_download_shows_the_licence_unpacks_and_is_not_repeated(server, tmp_path
 @pytest.mark.parametrize("ranges", [True, False])
 def test_a_cut_connection_resumes(server, tmp_path, ranges):
     server.cuts, server.statuses, server.ranges = [140_000, 140_000], [503], ranges
-    downloads.download_dataset("lsa64", tmp_path)
+    download_dataset("lsa64", tmp_path)
     assert (tmp_path / "train/a.mp4").read_bytes() == VIDEO
     assert 0 < server.asked[2] <= 140_000
     assert (server.asked[3] > server.asked[2]) == ranges
@@ -94,11 +97,11 @@ def test_a_cut_connection_resumes(server, tmp_path, ranges):
 def test_a_later_call_resumes_unless_the_file_has_changed(server, tmp_path, changed):
     server.cuts = [140_000] + [0] * downloads.TRIES
     with pytest.raises(InputError, match="Run the command again to go on from"):
-        downloads.download_dataset("slovo", tmp_path)
+        download_dataset("slovo", tmp_path)
     assert not (tmp_path / "slovo.zip").exists()
     if changed:
         server.body, server.tag = archive({"train/a.mp4": VIDEO[::-1]}), '"2"'
-    downloads.download_dataset("slovo", tmp_path)
+    download_dataset("slovo", tmp_path)
     assert server.asked[-1] > 0
     assert (tmp_path / "slovo.zip").read_bytes() == server.body
 
@@ -106,7 +109,7 @@ def test_a_later_call_resumes_unless_the_file_has_changed(server, tmp_path, chan
 @pytest.mark.parametrize("part", [ARCHIVE, ARCHIVE * 2], ids=["whole", "too long"])
 def test_a_part_that_lacks_nothing(server, tmp_path, part):
     (tmp_path / "slovo.zip.part").write_bytes(part)
-    downloads.download_dataset("slovo", tmp_path)
+    download_dataset("slovo", tmp_path)
     assert (tmp_path / "slovo.zip").read_bytes() == ARCHIVE
 
 
@@ -115,23 +118,23 @@ def test_a_part_that_lacks_nothing(server, tmp_path, part):
 def test_a_web_page_is_not_kept_as_the_file(server, tmp_path, name, kind):
     server.body, server.kind = PAGE, kind
     with pytest.raises(InputError, match=r"web page.*fetch it in a browser"):
-        downloads.download_dataset(name, tmp_path)
+        download_dataset(name, tmp_path)
     assert visible(tmp_path) == []
 
 
 def test_a_dead_address_is_not_tried_again_and_a_file_fetched_by_hand_is_used(server, tmp_path):
     server.statuses = [404]
     with pytest.raises(InputError, match=r"HTTP 404.*save it as .*lsa64_cut\.zip"):
-        downloads.download_dataset("lsa64", tmp_path)
+        download_dataset("lsa64", tmp_path)
     (tmp_path / "lsa64_cut.zip").write_bytes(ARCHIVE)
-    downloads.download_dataset("lsa64", tmp_path)
+    download_dataset("lsa64", tmp_path)
     assert (server.asked, (tmp_path / "train/a.mp4").read_bytes()) == ([0], VIDEO)
 
 
 def test_a_damaged_member_is_not_unpacked(server, tmp_path):
     server.body = ARCHIVE.replace(VIDEO[1000:1010], bytes(10))
     with pytest.raises(InputError, match=r"damaged \(Bad CRC"):
-        downloads.download_dataset("slovo", tmp_path)
+        download_dataset("slovo", tmp_path)
     assert list((tmp_path / "train").iterdir()) == []
 
 
@@ -143,7 +146,7 @@ def test_nothing_is_unpacked_outside_the_folder(server, tmp_path, name):
     member.external_attr = (stat.S_IFLNK if name == "link" else stat.S_IFREG) << 16
     server.body = archive({"good.mp4": b"x", member: b".."})
     with pytest.raises(InputError, match="Nothing was unpacked"):
-        downloads.download_dataset("slovo", tmp_path / "to")
+        download_dataset("slovo", tmp_path / "to")
     assert visible(tmp_path) == ["to/slovo.zip"]
 
 
@@ -151,13 +154,13 @@ def test_an_archive_that_expands_too_far_is_refused(server, tmp_path, monkeypatc
     monkeypatch.setattr(downloads, "SMALL_BYTES", 1000)
     server.body = archive({"zeros": bytes(10**6)}, zipfile.ZIP_DEFLATED)
     with pytest.raises(InputError, match="times its size"):
-        downloads.download_dataset("slovo", tmp_path)
+        download_dataset("slovo", tmp_path)
 
 
 def test_a_users_file_is_never_replaced(server, tmp_path):
     (tmp_path / "annotations.csv").write_text("my own edits")
     with pytest.raises(InputError, match=r"left as they are, such as 'annotations\.csv'"):
-        downloads.download_dataset("slovo", tmp_path)
+        download_dataset("slovo", tmp_path)
     assert (tmp_path / "annotations.csv").read_text() == "my own edits"
 
 
@@ -165,19 +168,19 @@ def test_wlasl_gives_annotations_and_says_how_to_get_the_videos(server, tmp_path
     whole = json.dumps([{"gloss": "book", "instances": [{"video_id": "00335"}]}]).encode()
     server.body = whole[:-5]
     with pytest.raises(InputError, match="not a whole WLASL annotation file"):
-        downloads.download_dataset("wlasl", tmp_path)
+        download_dataset("wlasl", tmp_path)
     server.body = whole
-    downloads.download_dataset("wlasl2000", tmp_path)
+    download_dataset("wlasl2000", tmp_path)
     assert visible(tmp_path) == ["WLASL_v0.3.json"]
     assert "must be fetched by hand" in capsys.readouterr().err
 
 
 def test_bad_requests_are_refused_before_any_transfer(server, tmp_path):
     with pytest.raises(InputError, match="Choose from: slovo"):
-        downloads.download_dataset("slov", tmp_path)
+        download_dataset("slov", tmp_path)
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="choose another --to"):
-        downloads.download_dataset("slovo", tmp_path / "file")
+        download_dataset("slovo", tmp_path / "file")
     with FileLock(tmp_path / ".slovo.zip.lock"), pytest.raises(InputError, match="Another download"):
-        downloads.download_dataset("slovo", tmp_path)
+        download_dataset("slovo", tmp_path)
     assert server.asked == []

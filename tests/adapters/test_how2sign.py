@@ -6,7 +6,7 @@ import pytest
 from pympi.Elan import Eaf
 
 from slr_bench import load_manifest
-from slr_bench.downloads import download_dataset
+from slr_bench.adapters.downloading import download_dataset
 from slr_bench.errors import InputError
 from slr_bench.pose.keypoints import at_rate
 from slr_bench.pose.readers import write_npz

@@ -78,7 +78,7 @@ def test_labels_stay_exact_and_signers_stay_apart(tmp_path, video):
     def load(rows):
         with (tmp_path / "clips.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("path", "label", "signer"), *rows])
-        return load_manifest("csv", tmp_path / "clips.csv")
+        return load_manifest("csv", tmp_path / "clips.csv", distinct_labels=True)
 
     manifest = load(rows)
     assert (list(manifest.classes), manifest.protocol) == (LABELS, "signer_holdout")
@@ -151,7 +151,7 @@ def test_a_table_as_people_save_it(tmp_path, text, encoding):
         ("path,label,start\na.mp4,x,nan", "start is 'nan'"),
         ("path,label,start,end\na.mp4,x,2,1", "not after start"),
         ("path,label,signer\na.mp4,x,1\nb.mp4,x,2\nc.mp4,x,", "1 have none, such as 'c.mp4'"),
-        ("path,label,signer\na.mp4,x,Ann\nb.mp4,x,ann", "line 3: the signer 'ann' may be 'Ann'"),
+        ("path,label,signer\na.mp4,x,Ann\nb.mp4,x,ann", "signers that may be one.*'Ann' and 'ann'"),
         ("path,label\na.mp4,año", "CSV UTF-8"),
         ("path,label\na\0.mp4,x", "CSV UTF-8"),
     ],

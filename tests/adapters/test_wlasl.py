@@ -117,7 +117,7 @@ def test_a_damaged_annotation_file_is_named(root, text):
     ("options", "message"),
     [
         ({}, "None of the 4 videos of wlasl100 was found"),
-        ({"name": "wlasl"}, "Choose from: synthetic, .*slovo"),
+        ({"name": "wlasl"}, "Choose from: .*slovo, .*synthetic, .*custom"),
         ({"name": "slovo"}, "There is no annotations.csv"),
         ({"name": "synthetic"}, "takes no root"),
         ({"root": None}, "dataset.root=PATH"),

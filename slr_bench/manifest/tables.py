@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import charset_normalizer
 
-from slr_bench.adapters.files import read_annotations
 from slr_bench.errors import InputError
 
+MAX_ANNOTATION_BYTES = 500_000_000
 SEPARATORS = "\t,;|"
 HEADER_LINES = 50  # how far down the header may be
 
@@ -21,9 +21,10 @@ class Row(NamedTuple):
     path: Path
     line: int
     cells: Mapping[str, str]  # by column, for the wanted columns that the table has
+    unit: str = "line"  # what `line` counts
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {cause}")
+        return InputError(f"{self.path}, {self.unit} {self.line}: {cause}")
 
     def number(self, column: str) -> float | None:
         """A number that is not negative, with a decimal point or comma. None for an empty cell."""
@@ -91,6 +92,20 @@ def table_rows(
                     "(pandas empties cells such as None and NA unless keep_default_na=False.)"
                 )
         yield row
+
+
+def read_annotations(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_ANNOTATION_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_ANNOTATION_BYTES // 10**6} MB, too large for a list of clips. "
+                "Set dataset.root to the annotation file."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error.strerror}). Check the path and its rights."
+        ) from None
 
 
 def _lines(path: Path, code_pages: Sequence[str]) -> list[str]:
