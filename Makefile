@@ -3,7 +3,7 @@ VERSIONS := tested
 BIN := .venv/bin
 PYTEST := pytest --numprocesses logical --dist loadgroup
 
-.PHONY: run test test-newest bench install leaderboards
+.PHONY: run test test-newest bench install leaderboards pins
 .NOTPARALLEL:
 
 run:
@@ -35,6 +35,11 @@ bench: install
 	$(BIN)/python benchmarks/baseline.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/models.py --device cpu --out benchmarks/results/models_cpu.json
+
+# Adds new dependencies to the tested versions. UPGRADE=--upgrade, or '--upgrade-package av', moves the others.
+pins: install
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 $(UPGRADE) \
+		--quiet --no-annotate --custom-compile-command 'make pins' --output-file .ci/tested.txt
 
 leaderboards: install
 	for study in experiments/*/; do \
