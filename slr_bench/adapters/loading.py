@@ -18,6 +18,7 @@ from slr_bench.adapters.targets import choose_target, labels_of
 from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
 from slr_bench.manifest import Absent, Manifest, Sample, Target
+from slr_bench.manifest.history import near_repeats
 from slr_bench.manifest.protocols import Request, apply_protocol
 from slr_bench.manifest.spelling import plain_label, plain_signer, require_one_spelling
 from slr_bench.plugins import TARGET
@@ -107,6 +108,7 @@ def load_manifest(
         target=target,
         family=spec.family,
         drawn=plan.drawn,
+        near_repeats=near_repeats(present),
     )
 
 

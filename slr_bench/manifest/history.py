@@ -44,6 +44,14 @@ def history_of(samples: Sequence[Sample]) -> History:
     )
 
 
+def near_repeats(samples: Sequence[Sample]) -> tuple[str, ...]:
+    """Ids of the repeats that equal bytes and spans do not show: remuxes, and spans that overlap."""
+    if len({(same_file(s), s.split) for s in samples}) == len(set(map(same_file, samples))):
+        return ()
+    exact = [s._replace(pictures=f"{s.digest} {s.start_seconds} {s.end_seconds}") for s in samples]
+    return tuple(sorted(history_of(samples).repeats - history_of(exact).repeats))
+
+
 def with_history(manifest: Manifest, history: History) -> Manifest:
     """A history that tells what the Manifest's own splits tell is left out, and changes no fingerprint."""
     scored = [sample for sample in manifest.samples if sample.split != "train"]

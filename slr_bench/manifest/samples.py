@@ -76,6 +76,7 @@ class Manifest:
     target: Target = "sign"  # any other has no `classes`
     family: str = ""  # shared by datasets in which an id is the same clip on any copy; empty for a user's
     drawn: tuple[Split, ...] = ()  # the splits that the protocol drew from train
+    near_repeats: tuple[str, ...] = ()  # ids that repeat an earlier split with other bytes or another span
     history: History | None = None  # None for a model that meets the train and val splits and nothing else
 
     def split(self, name: str) -> list[Sample]:
@@ -115,4 +116,4 @@ class Manifest:
         )
         history = self.history  # where it stands in for the train split, it counts as that does
         met = [sorted(part) for part in history[:3]] if history and not history.trains else []
-        return value_digest([self.classes, rows, *met])[:16]
+        return value_digest([self.classes, rows, *met, *self.near_repeats])[:16]

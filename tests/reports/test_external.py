@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
+from slr_bench.adapters import load_manifest
 from slr_bench.errors import InputError
+from slr_bench.manifest import Absent
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record
 from slr_bench.runs.submitting import import_predictions
@@ -85,3 +89,61 @@ def test_a_table_that_does_not_fit_the_manifest(bring, runs, text, message):
     with pytest.raises(InputError, match=message):
         bring(text)
     assert not runs.folder.exists()
+
+
+def test_two_seeds_make_one_row_and_other_predictions_are_never_overwritten(bring, runs):
+    worse = CLEAN.replace("00001,None", "00001,true")
+    first = bring(CLEAN)
+    assert bring(CLEAN) == first
+    with pytest.raises(InputError, match="holds other predictions of Their/net with seed=0"):
+        bring(worse)
+    second = bring(worse, seed=1)
+    assert [read_record(folder).metrics["test"].top1 for folder in (first, second)] == [0.8, 0.6]
+    (row,) = runs.rows()
+    assert (row.seeds, row.score.value) == (2, pytest.approx(0.7))
+    assert read_record(bring(worse, overwrite=True)).metrics["test"].top1 == 0.6
+
+
+@pytest.mark.parametrize("reading", ["names", "indices"])
+def test_numbers_that_may_be_names_or_indices(runs, tmp_path, reading):
+    manifest = runs.manifest(test=range(24), val=[], classes=tuple(sorted(map(str, range(12)))))
+    right = {
+        s.id: s.label if reading == "names" else manifest.classes.index(s.label) for s in manifest.samples
+    }
+
+    def top1(header, line, **options):
+        path = tmp_path / "theirs.csv"
+        path.write_text("\n".join([header, *(line.format(*pair) for pair in right.items())]))
+        folder = import_predictions(path, manifest, name="perfect", output=runs.folder, **options)
+        return read_record(folder).metrics["test"].top1
+
+    with pytest.raises(
+        InputError, match=r"ambiguous: 10 may be the class named '10', or the index of .* '8'"
+    ):
+        top1("id,predicted", "{0},{1}")
+    assert top1("id,predicted", "{0},{1}", classes=reading) == 1
+    assert top1("id,predicted,label", "{0},{1},{1}") == 1
+
+
+def test_signers_are_judged_by_the_whole_train_split_when_only_test_videos_are_here(real_data, tmp_path):
+    root = real_data / "wlasl100_complete"
+    whole = load_manifest("wlasl100", root)
+    (tmp_path / "videos").mkdir()
+    (tmp_path / "WLASL_v0.3.json").symlink_to(root / "WLASL_v0.3.json")
+    for sample in whole.split("test"):
+        (tmp_path / "videos" / sample.path.name).symlink_to(sample.path)
+    table = tmp_path / "theirs.csv"
+    table.write_text("id,predicted\n" + "".join(f"{sample.id},book\n" for sample in whole.split("test")))
+    rows = read_predictions(
+        import_predictions(table, load_manifest("wlasl100", tmp_path), name="x", output=tmp_path)
+    )
+    assert (len(rows), sum(not row.seen_signer for row in rows)) == (258, 5)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_signers_of_absent_training_clips_are_seen_and_of_unlisted_ones_unknown(manifest, tmp_path, listed):
+    absent = (Absent(manifest.samples[0], "missing", ""),) if listed else ()
+    (tmp_path / "theirs.csv").write_text(CLEAN, encoding="utf-8")
+    test_only = replace(manifest, samples=tuple(manifest.split("test")), absent=absent)
+    rows = read_predictions(import_predictions(tmp_path / "theirs.csv", test_only, name="x", output=tmp_path))
+    assert [row.seen_signer for row in rows] == ([True, False, False, True, False] if listed else [None] * 5)

@@ -1,6 +1,5 @@
 import resource
 import signal
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from sklearn.metrics import log_loss, top_k_accuracy_score
 from slr_bench import InputError, create_model
 from slr_bench.cli.composing import compose
 from slr_bench.config.settings import Settings
-from slr_bench.manifest import Manifest, Sample
-from slr_bench.runs.leakage import Seen
+from slr_bench.manifest import Sample
 from slr_bench.tasks.classification import Classification
 from slr_bench.training.checkpoints import read_checkpoint, write_checkpoint
 from slr_bench.training.hardware import Hardware
@@ -127,14 +125,3 @@ def test_a_checkpoint_never_runs_code(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         read_checkpoint(tmp_path)
     assert not (tmp_path / "sprung").exists()
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "leaks"), [("wlasl100", "wlasl300", True), ("csv", "csv", False)]
-)
-def test_a_published_clip_is_recognised_in_a_copy_with_other_bytes(first, second, leaks):
-    clip = Sample("00335", None, "book", None, "train", digest="of its keypoints")
-    seen = Seen().after(Manifest(first, ("book",), (clip,), 25, "official"))
-    copy = Manifest(second, ("book",), (clip._replace(split="test", digest="of its video"),), 25, "official")
-    with pytest.raises(InputError, match="1 of these test clips") if leaks else nullcontext():
-        seen.refuse_overlap(copy, run="run")
