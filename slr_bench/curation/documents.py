@@ -13,6 +13,7 @@ from slr_bench.curation.selection import Dropped, Selection, Waiting
 from slr_bench.curation.settings import Rules, flag
 from slr_bench.curation.workers import Standing
 from slr_bench.machine import collector_paused
+from slr_bench.manifest.spelling import alike, plain_label
 from slr_bench.results.predictions import escape_formula, render_table
 
 # Not `start` and `end`, which dataset=csv would apply to the clip.
@@ -74,10 +75,9 @@ def summarise(crowd: Crowd, selection: Selection, clips: Sequence[Clip]) -> list
 
 def label_warnings(crowd: Crowd) -> list[str]:
     labels = sorted({recording.label for recording in crowd.recordings.values()})
-    folded = Counter(label.casefold() for label in labels)
     kinds = {
-        "differ only in letter case, and are separate classes": [
-            x for x in labels if folded[x.casefold()] > 1
+        "look alike, so training needs one spelling of each or dataset.distinct_labels=true": [
+            label for group in alike(labels, plain_label) for label in group
         ],
         "get an apostrophe in front, or a spreadsheet would run them": [
             label for label in labels if escape_formula(label) != label

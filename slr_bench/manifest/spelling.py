@@ -13,11 +13,11 @@ _BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0f\uffa0]")  # un
 
 
 def plain_label(name: str) -> str:
-    """Without letter case, invisible characters, extra spaces, or the zeros of `01` and `1.0`."""
+    """Without letter case or width, invisible characters, extra spaces, or the zeros of `01` and `1.0`."""
     visible = "".join(
         c for c in _BLANK.sub("", name) if c.isspace() or unicodedata.category(c) not in ("Cf", "Cc")
     )
-    text = " ".join(unicodedata.normalize("NFC", visible).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", visible).lower().split())
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text
 
 

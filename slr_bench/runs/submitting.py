@@ -31,6 +31,7 @@ GUESSES = ("predicted", *(f"predicted_{place}" for place in range(2, 11)))
 _INDEX = re.compile(r"(0|[1-9]\d{0,8})(?:\.0)?")
 
 Reading = Literal["names", "indices"]  # how a table gives classes; indices count from 0
+_Finder = Callable[[str], str | None]
 
 
 def import_predictions(
@@ -128,7 +129,10 @@ def _read_guesses(path: Path, manifest: Manifest, reading: Reading | None) -> di
     rows, find_id = read_table(path, ("id", "predicted"), ("label", *GUESSES[1:])), _matcher(samples)
     # "00335.mp4" names the clip 00335.
     clips = [find_id(row.cells["id"]) or find_id(row.cells["id"].rpartition(".")[0]) for row in rows]
-    readers = {"names": _matcher(manifest.classes), "indices": partial(_class_at, manifest.classes)}
+    readers: dict[Reading, _Finder] = {
+        "names": _matcher(manifest.classes),
+        "indices": partial(_class_at, manifest.classes),
+    }
     labels = [samples[clip].label if clip else None for clip in clips]
     reading = reading or _reading(rows, labels, readers)
 
@@ -170,7 +174,7 @@ def _class_at(classes: Sequence[str], cell: str) -> str | None:
 
 
 def _reading(
-    rows: Sequence[Row], labels: Sequence[str | None], readers: Mapping[str, Callable[[str], str | None]]
+    rows: Sequence[Row], labels: Sequence[str | None], readers: Mapping[Reading, _Finder]
 ) -> Reading:
     """Classes named 0 to 11 are in the order 0, 1, 10, 11, 2, so a 2 may be either of two classes."""
     as_name, as_index = readers["names"], readers["indices"]
@@ -191,7 +195,7 @@ def _reading(
     )
 
 
-def _matcher(names: Iterable[str]) -> Callable[[str], str | None]:
+def _matcher(names: Iterable[str]) -> _Finder:
     """Find a name as written or, if only one fits, as a spreadsheet changes it: 335 for 00335, TRUE."""
 
     def loosely(text: str) -> str:

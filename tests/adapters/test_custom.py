@@ -133,6 +133,7 @@ def test_a_wrong_return_names_the_cause(returned, message):
         ("label", ["thank you", "thank  you", "thank\u2009you"]),
         ("label", ["hello", "\ufeffhello", "hel\u00adlo"]),
         ("label", ["7", "7.0"]),
+        ("label", ["ok", "\uff4f\uff4b"]),
     ],
 )
 def test_names_that_may_be_one_are_refused_unless_they_are_said_to_differ(tmp_path, key, names):
