@@ -14,8 +14,11 @@ from scipy.special import softmax
 
 from slr_bench import InputError, Recognizer, load_manifest, read_video
 from slr_bench.cli import run
+from slr_bench.cli.composing import compose
+from slr_bench.config.dataset import DatasetSettings
 from slr_bench.inference import released
 from slr_bench.inference.networks import load_network
+from slr_bench.results.describe import describe_clips
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record
 from slr_bench.video.writing import write_video
@@ -150,3 +153,18 @@ def test_evaluate_scores_only_the_makers_test_clips(model, tmp_path, capsys):
     ]:
         assert run([*command, *overrides]) == 2
         assert cause in capsys.readouterr().err
+
+
+def test_a_released_model_has_met_the_whole_train_split(model, tmp_path):
+    rows = [(f"a{n}", sign, True) for n, sign in enumerate([*SIGNS, "no_event"])]
+    write_annotations(
+        tmp_path, [*rows, *((f"b{n}", SIGNS[0], True) for n in range(10)), ("t", SIGNS[0], False)]
+    )
+    write_video(tmp_path / "t.mp4", np.zeros((2, 16, 16, 3), np.uint8), fps=30)
+    (job,) = compose(["dataset=slovo", f"dataset.root={tmp_path}"])
+    dataset = DatasetSettings(**job.config["dataset"])
+    manifest = released.data_for_released(dataset, model)
+    assert (dataset.load().coverage("val").expected, manifest.coverage("val").expected) == (1, 0)
+    assert [clip["seen_signer"] for clip in describe_clips(manifest, manifest.samples)] == [True]
+    with pytest.raises(InputError, match="Give dataset=slovo"):
+        released.data_for_released(dataset.model_copy(update={"max_classes": 5}), model)
