@@ -1,7 +1,7 @@
 """Choosing frame indices. Indices count frames at a dataset's stated rate, whatever a file's own rate is."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,33 @@ def _require_counts(**values: int) -> None:
             raise InputError(f"The sampler's {name} is {value!r}. Give a whole number of at least 1.")
 
 
+class Sampler:
+    whole: ClassVar[bool] = False  # it gives a clip's every step, so clips differ in length
+
+    def __call__(self, length: int, rng: np.random.Generator | None = None) -> Indices:
+        """[views, frames] for testing or, given `rng`, one random view [1, frames] for training."""
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        """For a run's name."""
+        raise NotImplementedError
+
+    @property
+    def reach(self) -> int | None:
+        """How many of a video's frames a clip stands for; None if it stretches over any video."""
+        return None
+
+    def padding(self, length: int) -> float:
+        """The share of a clip's frames that are there only because the video is short."""
+        return 0.0
+
+    def with_interval(self, interval: int) -> "Sampler":
+        raise InputError("recipe.time.steps draws an interval, which only sampler=strided has. Unset it.")
+
+
 @dataclass(frozen=True, kw_only=True)
-class StridedSampler:
+class StridedSampler(Sampler):
     """Every `interval`-th frame, with the indices that mmaction2's SampleFrames gives.
 
     Past the end of a video of 5 frames, `frames=4, interval=3` gives 0 3 3 3 with `short="repeat_last"`
@@ -66,6 +91,17 @@ class StridedSampler:
         return np.maximum.accumulate(np.where(indices < length, indices, 0), axis=1)
 
     @property
+    def label(self) -> str:
+        return f"{self.frames}x{self.interval}"
+
+    @property
+    def reach(self) -> int:
+        return self.frames * self.interval
+
+    def with_interval(self, interval: int) -> "StridedSampler":
+        return replace(self, interval=interval)
+
+    @property
     def _span(self) -> int:
         return (self.frames - 1) * self.interval + 1
 
@@ -79,7 +115,7 @@ class StridedSampler:
 
 
 @dataclass(frozen=True, kw_only=True)
-class UniformSampler:
+class UniformSampler(Sampler):
     """One frame from each of `frames` equal segments: a random one in training, the middle one in testing."""
 
     frames: int
@@ -98,15 +134,20 @@ class UniformSampler:
         indices = ((np.arange(self.frames) + within) * length / self.frames).astype(np.int64)
         return np.minimum(indices, length - 1)
 
+    @property
+    def label(self) -> str:
+        return f"{self.frames}u"
+
     def padding(self, length: int) -> float:
         """The share of a clip's frames that are repeats because the video is short."""
         return max(0.0, 1 - length / self.frames)
 
 
 @dataclass(frozen=True, kw_only=True)
-class WholeSampler:
+class WholeSampler(Sampler):
     """Every `interval`-th frame of a sentence, however long. Training starts at a random one of the first."""
 
+    whole: ClassVar[bool] = True
     interval: int
 
     def __post_init__(self) -> None:
@@ -118,11 +159,9 @@ class WholeSampler:
         offset = 0 if rng is None else rng.integers(self.interval)
         return np.minimum(np.arange(0, length, self.interval) + offset, length - 1)[None]
 
-    def padding(self, length: int) -> float:
-        return 0.0
-
-
-Sampler = StridedSampler | UniformSampler | WholeSampler
+    @property
+    def label(self) -> str:
+        return ""
 
 
 def warp_time(

@@ -1,29 +1,74 @@
 """The settings that say how a clip becomes a model's input."""
 
-from typing import Literal
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from slr_bench.config.validation import Section, unless_default
+from slr_bench.config.validation import Pluggable, Section, unless_default
+from slr_bench.own_sampler import OwnSampler
+from slr_bench.plugins import TARGET, locate, takes
 from slr_bench.sampling import Sampler, StridedSampler, UniformSampler, WholeSampler
 from slr_bench.video.pictures import FramingMode
 
+_SAMPLERS: dict[str, Any] = {
+    "strided": StridedSampler,
+    "uniform": UniformSampler,
+    "whole": WholeSampler,
+    "custom": OwnSampler,
+}
 
-class SamplerSettings(Section):
-    name: Literal["strided", "uniform", "whole"]
+
+class SamplerSettings(Pluggable):
+    name: Literal["strided", "uniform", "whole", "custom"]
     frames: int = Field(ge=1, le=1024)
     interval: int | None = Field(None, ge=1)
     views: int = Field(1, ge=1, le=64)
     short: Literal["repeat_last", "loop"] = "repeat_last"
+    table: tuple[str, ...] = unless_default(())  # stands for the user's code in an export
+
+    @model_validator(mode="after")
+    def _code_is_custom(self) -> Self:
+        if (self.kind is OwnSampler) != bool(self.code or self.table):
+            raise ValueError(f"sampler=custom and sampler.{TARGET} go together. Give both or neither.")
+        return self
+
+    @property
+    def kind(self) -> type[Sampler]:
+        return _SAMPLERS[self.name]
+
+    @property
+    def _arguments(self) -> set[str]:
+        return {field.name for field in fields(_SAMPLERS[self.name])}
 
     def build(self) -> Sampler:
-        if self.name == "uniform":
-            return UniformSampler(frames=self.frames, views=self.views)
-        if self.name == "whole":
-            return WholeSampler(interval=self.interval or 0)
-        return StridedSampler(
-            frames=self.frames, interval=self.interval or 0, views=self.views, short=self.short
-        )
+        if self.table:
+            return OwnSampler.from_table(self.table, frames=self.frames, views=self.views)
+        if self.code:
+            return _own(self, locate(self.code[TARGET]))
+        return _SAMPLERS[self.name](**{name: getattr(self, name) for name in self._arguments})
+
+    def identity(self) -> dict[str, Any]:
+        """Without the settings that this sampler ignores."""
+        used = self._arguments | ({"interval"} if self.code and takes(self.code, "interval") else set())
+        return self.model_dump(mode="json", exclude={"interval", "short", "table"} - used)
+
+    def without_code(self) -> "SamplerSettings":
+        """A sampler that gives the same test indices, and needs none of the user's code."""
+        sampler = self.build()
+        if not (self.code and isinstance(sampler, OwnSampler)):
+            return self
+        return SamplerSettings(name=self.name, frames=self.frames, views=self.views, table=sampler.table())
+
+
+@lru_cache(maxsize=256)
+def _own(settings: SamplerSettings, _target: object) -> Sampler:
+    """Also by the target itself, which a notebook may define anew."""
+    assert settings.code
+    return OwnSampler.of(
+        settings.code, frames=settings.frames, views=settings.views, interval=settings.interval
+    )
 
 
 class TransformSettings(Section):

@@ -45,12 +45,12 @@ def incidental(default: Any = ..., **bounds: Any) -> Any:
     return Field(default, exclude=True, **bounds)
 
 
-def unless_default(default: Any) -> Any:
+def unless_default(default: Any, **bounds: Any) -> Any:
     """A setting that is left out of records and run names while it has its default.
 
     So a setting that most runs never touch can be added without renaming, and so repeating, finished runs.
     """
-    return Field(default, exclude_if=lambda value: value == default)
+    return Field(default, exclude_if=lambda value: value == default, **bounds)
 
 
 def validated(kind: type[Model], fields: Mapping[str, Any]) -> Model:
@@ -63,6 +63,8 @@ def validated(kind: type[Model], fields: Mapping[str, Any]) -> Model:
             if fault["type"] == "extra_forbidden":
                 lines.append(f"There is no setting {key}. Check its spelling; --cfg job lists them all.")
             elif not key:  # settings that do not go together
+                lines.append(str(fault["ctx"]["error"]))
+            elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":  # likewise
                 lines.append(str(fault["ctx"]["error"]))
             else:
                 lines.append(f"{key} cannot be {fault['input']!r}. {fault['msg']}.")

@@ -6,17 +6,19 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from slr_bench.config.recipe import AugmentationSettings, TimeSettings
-from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.sampling import Indices, Sampler, StridedSampler, WholeSampler, warp_time
 from slr_bench.storage import value_digest
 from slr_bench.video.pictures import Pixels
+
+if TYPE_CHECKING:
+    from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 
 
 def draws_for(sample: Sample, epoch: int, seed: int) -> np.random.Generator:
@@ -27,16 +29,14 @@ class Timing:
     """A training clip's frames: the sampler's random view of a video played irregularly."""
 
     def __init__(self, sampler: Sampler, time: TimeSettings) -> None:
-        if time.steps and not isinstance(sampler, StridedSampler):
-            raise InputError("recipe.time.steps draws an interval, which only sampler=strided has. Unset it.")
         self._sampler, self._time = sampler, time
+        self._drawn_from = {interval: sampler.with_interval(interval) for interval in time.steps}
 
     def __call__(self, length: int, rng: np.random.Generator) -> Indices:
-        time, sampler = self._time, self._sampler
-        if time.steps and isinstance(sampler, StridedSampler):
-            sampler = replace(sampler, interval=int(rng.choice(time.steps)))
+        time = self._time
+        sampler = self._drawn_from[int(rng.choice(time.steps))] if time.steps else self._sampler
         # Moving a sentence's ends would cut off signs that its target still has.
-        shift = 0 if isinstance(sampler, WholeSampler) else time.shift
+        shift = 0 if sampler.whole else time.shift
         frames = warp_time(length, rng, speed=time.speed, shift=shift, drop=time.drop, repeat=time.repeat)
         return frames[sampler(len(frames), rng)]
 
@@ -44,7 +44,7 @@ class Timing:
 class Augmentation:
     """One draw for all of a clip's frames, fixed by the seed, the epoch and the clip's id."""
 
-    def __init__(self, preprocessing: Preprocessing, settings: AugmentationSettings, seed: int) -> None:
+    def __init__(self, preprocessing: "PixelPreprocessing", settings: AugmentationSettings, seed: int) -> None:
         if settings.points:
             raise InputError(
                 "This recipe moves keypoints. For an RGB model use recipe=strong or slovo_paper."

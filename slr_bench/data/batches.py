@@ -14,11 +14,11 @@ from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.pose_augmentation import PoseAugmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.manifest import Sample
 
-Inputs = Tensor | list[Tensor]  # sentences differ in length, so they come as a list
-Augmenter = Callable[[Sample, int], np.ndarray]
+Batch = Tensor | list[Tensor]  # sentences differ in length, so they come as a list
 
 
 class Request(NamedTuple):
@@ -27,28 +27,20 @@ class Request(NamedTuple):
 
 
 class Feed(Protocol):
-    def __call__(self, requests: Sequence[Request]) -> Iterator[Inputs]:
+    def __call__(self, requests: Sequence[Request]) -> Iterator[Batch]:
         """A model's inputs on its device: [B, ...] for training, [B, views, ...] for testing."""
 
 
-def make_augmentation(
-    preprocessing: Preprocessing | PosePreprocessing, settings: AugmentationSettings, seed: int
-) -> Augmenter:
-    if isinstance(preprocessing, PosePreprocessing):
-        return PoseAugmentation(preprocessing, settings, seed)
-    return Augmentation(preprocessing, settings, seed)
-
-
-class _Batches(Dataset[Inputs]):
-    def __init__(self, preprocessing: Preprocessing | PosePreprocessing, augmentation: Augmenter) -> None:
+class _Batches(Dataset[Batch]):
+    def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter) -> None:
         self._preprocessing, self._augmentation = preprocessing, augmentation
 
-    def __getitem__(self, request: Request) -> Inputs:
+    def __getitem__(self, request: Request) -> Batch:
         samples, epoch = request
         clips = [
             self._preprocessing.views(s) if epoch is None else self._augmentation(s, epoch) for s in samples
         ]
-        if self._preprocessing.sampler.name == "whole":
+        if self._preprocessing.sampler.kind.whole:
             return [torch.from_numpy(clip[0] if epoch is None else clip) for clip in clips]
         return torch.from_numpy(np.stack(clips))
 
@@ -58,14 +50,14 @@ class ClipFeed:
 
     def __init__(
         self,
-        preprocessing: Preprocessing | PosePreprocessing,
+        preprocessing: Preprocessing,
         augmentation: Augmenter,
         *,
         device: torch.device,
         workers: int,
     ) -> None:
         cv2.setNumThreads(0)  # frames are too small to share out, and OpenCV's threads do not survive a fork
-        self._device, self._pixels = device, isinstance(preprocessing, Preprocessing)
+        self._device, self._arranged = device, preprocessing.arranged
         self._requests: list[Request] = []
         self._loader = DataLoader(
             _Batches(preprocessing, augmentation),
@@ -78,11 +70,11 @@ class ClipFeed:
             generator=torch.Generator(),  # or starting workers would draw from the model's random numbers
         )
 
-    def __call__(self, requests: Sequence[Request]) -> Iterator[Inputs]:
+    def __call__(self, requests: Sequence[Request]) -> Iterator[Batch]:
         self._requests[:] = requests
         for batch in self._loader:
             yield self._placed(batch) if isinstance(batch, Tensor) else list(map(self._placed, batch))
 
     def _placed(self, clips: Tensor) -> Tensor:
         clips = clips.to(self._device, non_blocking=self._device.type == "cuda")
-        return clips.movedim(-1, -4) if self._pixels else clips
+        return self._arranged(clips)

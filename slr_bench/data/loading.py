@@ -1,7 +1,9 @@
 """`load_dataset`: the suite's clips for someone else's training loop."""
 
 import os
+from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,16 +15,21 @@ from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.config.validation import validated
 from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.preparation import announce_absent, prepare_clips
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.preprocessing import Augmenter, Preprocessing
+from slr_bench.data.restoring import KINDS
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Manifest
 
 
 class Clips(Dataset[dict[str, Any]]):
-    """Items hold `video` (uint8 [3, T, H, W]; [views, 3, T, H, W] with several views), `label` and `id`."""
+    """Items hold `id`, `label` and the clip: `video`, uint8 [3, T, H, W], or `keypoints`, float32 [T, 50, 3].
+
+    Several views add an axis in front. A sentence's label is its text, and a sign's is its class's index.
+    """
 
     def __init__(
-        self, manifest: Manifest, split: str, preprocessing: Preprocessing, augmentation: Augmentation | None
+        self, manifest: Manifest, split: str, preprocessing: Preprocessing, augmentation: Augmenter | None
     ) -> None:
         self.manifest, self.classes, self.samples = manifest, manifest.classes, manifest.split(split)
         self.preprocessing, self._augmentation = preprocessing, augmentation
@@ -41,14 +48,22 @@ class Clips(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         sample = self.samples[index]
         if self._augmentation is None:
-            pixels = self.preprocessing.views(sample)
-            pixels = pixels[0] if len(pixels) == 1 else pixels
+            clip = self.preprocessing.views(sample)
+            clip = clip[0] if len(clip) == 1 else clip
         else:
             reads = self._reads.numpy()
-            pixels = self._augmentation(sample, epoch=int(reads[index]))
+            clip = self._augmentation(sample, int(reads[index]))
             reads[index] += 1
-        video = torch.from_numpy(pixels).movedim(-1, -4)
-        return {"video": video, "label": self._labels[sample.label], "id": sample.id}
+        return {
+            self.preprocessing.item_key: self.preprocessing.arranged(torch.from_numpy(clip)),
+            "label": self._labels.get(sample.label, sample.label),
+            "id": sample.id,
+        }
+
+    @staticmethod
+    def as_lists(items: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+        """A DataLoader's `collate_fn` for sentences, whose clips differ in length."""
+        return {key: [item[key] for item in items] for key in items[0]}
 
 
 def load_dataset(
@@ -56,51 +71,60 @@ def load_dataset(
     root: str | os.PathLike[str] | None = None,
     *,
     split: str = "train",
-    frames: int = 32,
-    interval: int = 2,
+    inputs: str | None = None,
+    frames: int | None = None,
+    interval: int | None = None,
     size: int = 224,
-    sampler: str = "strided",
+    sampler: str | None = None,
     views: int = 1,
-    recipe: str = "strong",
+    recipe: str | None = None,
     augment: bool | None = None,
     framing: str | None = None,
     cache: bool = True,
     reader: str = "pyav",
     seed: int = 0,
+    keypoints: str | os.PathLike[str] | None = None,
     **manifest_options: Any,
 ) -> Clips:
     """One split's clips, as `slr-bench train` reads them. Other keywords go to `load_manifest`.
 
+    `inputs` is "pixels" or "keypoints"; giving ready-made `keypoints` and no `framing` means the second.
     The train split is augmented unless `augment` says otherwise. The recipe also sets the margin that is cut
     away, so give every split the same one.
     """
     if split not in SPLITS:
         raise InputError(f"There is no split {split!r}. Choose train, val or test.")
+    inputs = inputs or ("keypoints" if keypoints and not framing else "pixels")
+    if inputs not in KINDS:
+        raise InputError(f"There are no inputs {inputs!r}. Choose {' or '.join(KINDS)}.")
+    kind = KINDS[inputs]
     config: Any = OmegaConf.merge(
         _read_config("config"),
         {
             "dataset": _read_config(name, "dataset"),
-            "recipe": _read_config(recipe, "recipe"),
+            "recipe": _read_config(recipe or kind.usual["recipe"], "recipe"),
             "model": {"family": "mvit", "size": size},
+            "pose": {"mirror_view": False},
             "cache": {"enabled": cache},
+            "reader": reader,
         },
         {"dataset": {"framing": framing}} if framing else {},
     )
-    chosen: Any = {
-        key: OmegaConf.to_container(config[key], resolve=True) for key in ("transform", "cache", "recipe")
-    }
-    manifest = load_manifest(name, root, target="sign", **manifest_options)
-    preprocessing = validated(
-        Preprocessing,
-        {
-            "sampler": {"name": sampler, "frames": frames, "interval": interval, "views": views},
-            "transform": chosen["transform"],
-            "cache": chosen["cache"],
-            "reader": reader,
-            "fps": manifest.fps,
-        },
+    manifest = load_manifest(name, root, keypoints=keypoints, **manifest_options)
+    if sentences := manifest.target != "sign":
+        config.pose.merge_with(_read_config("ctc", "task").pose)
+    config.sampler = _read_config(sampler or ("whole" if sentences else kind.usual["sampler"]), "sampler")
+    asked = {"frames": frames, "interval": interval, "views": views}
+    config.sampler.merge_with({key: value for key, value in asked.items() if value is not None})
+    chosen: Any = OmegaConf.to_container(
+        OmegaConf.masked_copy(config, [*kind.sections, "recipe", "dataset", "model"]), resolve=True
     )
-    manifest = prepare_clips(manifest, preprocessing.store, split=split)
+    preprocessing = validated(
+        kind,
+        {key: chosen[key] for key in kind.sections}
+        | {"fps": manifest.fps, "keypoints": keypoints and Path(keypoints).expanduser().absolute()},
+    )
+    manifest = prepare_clips(manifest, preprocessing, [split])
     announce_absent(manifest)
     if not manifest.split(split):
         raise InputError(
@@ -109,14 +133,8 @@ def load_dataset(
         )
     augmentation = None
     if split == "train" if augment is None else augment:
-        settings = AugmentationSettings(
-            **{
-                key: chosen["recipe"][key]
-                for key in AugmentationSettings.model_fields
-                if key in chosen["recipe"]
-            }
-        )
-        augmentation = Augmentation(preprocessing, settings, seed)
+        fields = {key: value for key, value in chosen["recipe"].items() if key in AugmentationSettings.model_fields}
+        augmentation = preprocessing.augmenter(AugmentationSettings(**fields), seed)
     return Clips(manifest, split, preprocessing, augmentation)
 
 

@@ -1,20 +1,24 @@
 """Random changes to a training skeleton."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data.augmentation import Timing, draws_for
-from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import HANDS, mirrored
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import Points
 
+if TYPE_CHECKING:
+    from slr_bench.data.pose_preprocessing import PosePreprocessing
+
 
 class PoseAugmentation:
     """One draw for all of a clip's frames, fixed by the seed, the epoch and the clip's id."""
 
-    def __init__(self, preprocessing: PosePreprocessing, settings: AugmentationSettings, seed: int) -> None:
+    def __init__(self, preprocessing: "PosePreprocessing", settings: AugmentationSettings, seed: int) -> None:
         if settings.points is None or settings.augment:
             raise InputError("This recipe changes pixels, and a pose model has none. Use recipe=pose.")
         self._preprocessing, self._flip, self._seed = preprocessing, settings.flip, seed

@@ -1,44 +1,73 @@
-"""The one path from keypoints to a pose model's input, shared by training, evaluation and prediction."""
+"""From keypoints to the skeletons that a pose model gets."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
 
-from slr_bench.config.inputs import PoseSettings, SamplerSettings
-from slr_bench.config.validation import Section
+from slr_bench.card import ModelCard
+from slr_bench.config.inputs import PoseSettings
+from slr_bench.config.recipe import AugmentationSettings
+from slr_bench.config.settings import Settings
+from slr_bench.data.pose_augmentation import PoseAugmentation
+from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.data.skeleton import Skeleton, bridged, mirrored, normalized, trimmed
+from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.pose.keypoints import BODY, Keypoints, Points, seen, with_person
 from slr_bench.pose.store import KeypointStore
 from slr_bench.sampling import Indices, length_at
 
 
-class PosePreprocessing(Section):
-    sampler: SamplerSettings
+class PosePreprocessing(Preprocessing):
+    """Clips, and a model's inputs, are float32 [T, 50, 3]."""
+
+    sections: ClassVar = ("sampler", "pose")
+    item_key: ClassVar = "keypoints"
+    usual: ClassVar = {"sampler": "uniform", "recipe": "pose"}
+
     pose: PoseSettings
-    fps: float
     # What the training keypoints had. Others are cut down to that, or the model would misread them.
     body: bool = True
     depth: bool = True
-    keypoints: Path | None = Field(None, exclude=True)  # ready-made ones; None extracts them
+
+    @classmethod
+    def of(cls, settings: Settings, fps: float, trained: ModelCard | None = None) -> Self:
+        if settings.recipe.mix:
+            raise InputError("recipe.mix blends pixels, and a pose model has none. Use recipe=pose.")
+        had = {key: trained.preprocessing.get(key, True) for key in ("body", "depth") if trained}
+        return super().of(settings, fps).model_copy(update=had)
 
     @cached_property
     def store(self) -> KeypointStore:
         return KeypointStore(self.keypoints)
 
+    def digest(self, samples: Sequence[Sample]) -> str:
+        return self.store.digest(samples)
+
+    def without_person(self, samples: Sequence[Sample]) -> list[str]:
+        return self.store.without_person(samples)
+
+    @property
+    def view_count(self) -> int:
+        return self.sampler.views * (1 + self.pose.mirror_view)
+
     def views(self, sample: Sample) -> Points:
-        """The clips that are scored: [views, T, 50, 3]."""
         return self._views(self.skeleton_of(sample))
 
-    def read(self, path: Path) -> Points:
-        return self.inputs(with_person(self.store.open_once(path), path))
+    def views_of(self, clip: Keypoints) -> Points:
+        return self._views(self._skeleton(clip))
 
-    def inputs(self, keypoints: Keypoints) -> Points:
-        """What a model is given for one video: [views, T, 50, 3]."""
-        return self._views(self._skeleton(keypoints))
+    def open(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Keypoints:
+        return with_person(super().open(path, start_seconds, end_seconds), path)
+
+    def mirrored(self, inputs: Points) -> Points:
+        return mirrored(inputs)
+
+    def augmenter(self, settings: AugmentationSettings, seed: int) -> Augmenter:
+        return PoseAugmentation(self, settings, seed)
 
     def _skeleton(self, keypoints: Keypoints) -> Skeleton:
         points = keypoints.points * np.array([1, 1, self.depth], np.float32)
@@ -47,7 +76,7 @@ class PosePreprocessing(Section):
         skeleton = bridged(normalized(keypoints._replace(points=points)), self.pose.bridge_seconds)
         return trimmed(skeleton) if self.pose.trim else skeleton
 
-    def as_trained_on(self, samples: Sequence[Sample]) -> "PosePreprocessing":
+    def as_trained_on(self, samples: Sequence[Sample]) -> Self:
         """OpenPose gives no depth, and Slovo's keypoints no body."""
         body = any(seen(self.store.open(sample).points, BODY).any() for sample in samples)
         depth = any(np.nan_to_num(self.store.open(sample).points[..., 2]).any() for sample in samples)

@@ -5,20 +5,16 @@ from statistics import fmean
 from typing import Protocol
 
 from slr_bench.console import console
-from slr_bench.manifest import Manifest, Sample
+from slr_bench.data.preprocessing import Inputs
+from slr_bench.manifest import SPLITS, Manifest, Sample
 from slr_bench.sampling import Sampler, length_at
 
 _NAMED = 5
 
 
-class Store(Protocol):
-    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
-        """Fill a cache of frames or keypoints. Returns id -> reason for the clips that fail."""
-
-
-def prepare_clips(manifest: Manifest, store: Store, *, split: str | None = None) -> Manifest:
+def prepare_clips(manifest: Manifest, inputs: Inputs, splits: Sequence[str] = SPLITS) -> Manifest:
     """Fill the cache, and return the Manifest less the clips that fail to decode."""
-    return manifest.without(store.prepare(manifest.split(split) if split else manifest.samples))
+    return manifest.without(inputs.prepare([sample for sample in manifest.samples if sample.split in splits]))
 
 
 def announce_absent(manifest: Manifest) -> None:
@@ -37,9 +33,3 @@ def announce(manifest: Manifest) -> None:
     announce_absent(manifest)
     for note in manifest.notes:
         console.print(f"{manifest.name}: {note}")
-
-
-def mean_padding(manifest: Manifest, sampler: Sampler) -> float:
-    return fmean(
-        sampler.padding(length_at(sample.seconds, manifest.fps)) for sample in manifest.split("test")
-    )

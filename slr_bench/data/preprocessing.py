@@ -1,112 +1,132 @@
-"""The one path from a video to a model's input, shared by training, evaluation and prediction."""
+"""What is asked of a model's inputs, whatever their kind."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
+from statistics import fmean
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from pydantic import Field
 
-from slr_bench.config.inputs import CacheSettings, SamplerSettings, TransformSettings
+from slr_bench.card import ModelCard
+from slr_bench.config.inputs import SamplerSettings
+from slr_bench.config.recipe import AugmentationSettings
+from slr_bench.config.settings import Settings
 from slr_bench.config.validation import Section
-from slr_bench.manifest import Sample
-from slr_bench.pose.cropping import SignerStore
-from slr_bench.pose.store import KeypointStore
-from slr_bench.sampling import (
-    Indices,
-    frames_shown,
-    length_at,
-)
-from slr_bench.storage import cache_dir
-from slr_bench.video.cache import FrameStore
-from slr_bench.video.packing import Frames
-from slr_bench.video.pictures import Framing, Pixels
-from slr_bench.video.reading import Reader
+from slr_bench.manifest import Manifest, Sample
+from slr_bench.plugins import revision_of
+from slr_bench.sampling import length_at
 
-PADDING_GREY = 114
+Augmenter = Callable[[Sample, int], np.ndarray]  # a sample and the epoch, to one training clip
+
+
+class Inputs(Protocol):
+    """What planning a run needs to know of what its model reads."""
+
+    sections: ClassVar[tuple[str, ...]]  # of the settings about inputs, those that count
+
+    @property
+    def cache_key(self) -> Hashable:
+        """Equal for inputs that fill the same cache."""
+
+    @property
+    def label(self) -> str:
+        """Of the sampling, for a run's name."""
+
+    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
+        """Fill the cache. Returns id -> reason for the clips that fail."""
+
+    def digest(self, samples: Sequence[Sample]) -> str | None:
+        """Of the keypoints that the result depends on, if any."""
+
+    def without_person(self, samples: Sequence[Sample]) -> list[str]:
+        """The ids of prepared clips of which the model would see nothing."""
+
+    def padding(self, manifest: Manifest) -> float:
+        """The share of the test clips' frames that lie past their ends."""
 
 
 class Preprocessing(Section):
+    """The one path from a clip to a network's input, shared by training, evaluation and prediction."""
+
+    sections: ClassVar[tuple[str, ...]]
+    item_key: ClassVar[str]  # of a clip among a loader's items
+    usual: ClassVar[dict[str, str]]  # the sampler and the recipe that suit it
+
     sampler: SamplerSettings
-    transform: TransformSettings
-    cache: CacheSettings
-    reader: Reader
     fps: float
-    keypoints: Path | None = Field(None, exclude=True)  # ready-made ones, for the signer framing
+    keypoints: Path | None = Field(None, exclude=True)  # ready-made ones; None extracts them
 
-    @cached_property
-    def store(self) -> FrameStore:
-        framing = Framing(round(self.transform.size * self.transform.margin), self.transform.framing)
-        root = cache_dir("frames") if self.cache.enabled else None
-        if framing.mode == "signer":
-            return SignerStore(framing, self.reader, self.cache.quality, root, KeypointStore(self.keypoints))
-        return FrameStore(framing, self.reader, self.cache.quality, root)
+    @classmethod
+    def of(cls, settings: Settings, fps: float, trained: ModelCard | None = None) -> Self:
+        """`trained` is the card of a model that is only scored."""
+        own = {name: getattr(settings, name) for name in cls.sections}
+        return cls(**own, fps=fps, keypoints=settings.dataset.keypoint_source)
 
-    def views(self, sample: Sample) -> Pixels:
-        """The clips that are scored: uint8 [views, T, size, size, 3], cut from the centre."""
-        return self.clips(self.store.open(sample), self.sampler.build())
+    @property
+    def store(self) -> Any:
+        """The cache, with `prepare(samples)`, `open(sample)` and `open_once(path)`."""
+        raise NotImplementedError
 
-    def read(self, path: Path) -> Pixels:
-        return self.inputs(self.store.open_once(path))
+    @property
+    def cache_key(self) -> Hashable:
+        return self.store
 
-    def inputs(self, frames: Frames) -> Pixels:
-        """What a model is given for one video: uint8 [views, 3, T, size, size], stored channels last."""
-        return np.moveaxis(self.clips(frames, self.sampler.build()), -1, 1)
+    @property
+    def label(self) -> str:
+        return self.sampler.build().label
 
-    def clips(
-        self,
-        frames: Frames,
-        choose: Callable[[int], Indices],
-        *,
-        corner: tuple[float, float] = (0.5, 0.5),
-        retouch: Callable[[Pixels], Pixels] | None = None,
-    ) -> Pixels:
-        """uint8 [views, T, size, size, 3]. A frame that is chosen many times is read and retouched once.
+    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
+        return self.store.prepare(samples)
 
-        `choose` is given the length at the stated rate. `corner` places the cut in its margin, from (0, 0) at
-        the top left to (1, 1).
-        """
-        shown = frames_shown(frames.times, choose(length_at(frames.times[-1], self.fps)), self.fps)
-        size, side = self.transform.size, self.store.framing.side
-        top, left = (round(at * (side - size)) for at in corner)
-        clips = np.empty((*shown.shape, size, size, 3), np.uint8)
-        places = defaultdict(list)
-        for place, index in zip(clips.reshape(-1, size, size, 3), shown.ravel().tolist(), strict=True):
-            places[index].append(place)
-        # Each frame goes through every step while it is still in the processor's cache.
-        for index in sorted(places):
-            picture = _cut(frames.read(index, top + size), side, size, (top, left))
-            picture = retouch(picture) if retouch else picture
-            for place in places[index]:
-                place[:] = picture
-        if self.transform.fade:
-            for clip in clips:
-                _fade_still_parts(clip, self.transform.fade)
+    def digest(self, samples: Sequence[Sample]) -> str | None:
+        return None
+
+    def without_person(self, samples: Sequence[Sample]) -> list[str]:
+        return []
+
+    def padding(self, manifest: Manifest) -> float:
+        sampler, test = self.sampler.build(), manifest.split("test")
+        return fmean([sampler.padding(length_at(sample.seconds, self.fps)) for sample in test] or [0])
+
+    @property
+    def view_count(self) -> int:
+        return self.sampler.views
+
+    def views(self, sample: Sample) -> np.ndarray:
+        """The clips that are scored, [views, T, ...], as they lie in memory."""
+        return self.views_of(self.store.open(sample))
+
+    def views_of(self, clip: Any) -> np.ndarray:
+        """The same, of what the store opens."""
+        raise NotImplementedError
+
+    def arranged(self, clips: Any) -> Any:
+        """Views or training clips, as arrays or tensors, with their axes in a model's order. No copy."""
         return clips
 
+    def open(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Any:
+        """A file that is read once, to be predicted."""
+        return self.store.open_once(path, start_seconds, end_seconds)
 
-def _cut(pixels: Pixels, side: int, size: int, origin: tuple[int, int]) -> Pixels:
-    """The square of `size` at `origin`, from a picture that is centred on a grey square of `side`."""
-    rows, top = _overlap(pixels.shape[0], side, size, origin[0])
-    columns, left = _overlap(pixels.shape[1], side, size, origin[1])
-    part = pixels[rows, columns]
-    if part.shape[:2] == (size, size):
-        return part
-    picture = np.full((size, size, 3), PADDING_GREY, np.uint8)
-    picture[top, left] = part
-    return picture
+    def inputs(self, clip: Any) -> np.ndarray:
+        """What a model is given for one clip that was opened: [views, ...]."""
+        return self.arranged(self.views_of(clip))
 
+    def mirrored(self, inputs: np.ndarray) -> np.ndarray:
+        """With left and right exchanged."""
+        raise NotImplementedError
 
-def _fade_still_parts(clip: Pixels, share: float) -> None:
-    """In place, move the clip's mean picture `share` of the way to grey. What moves keeps its contrast."""
-    shift = np.rint(share * (128 - clip.mean(0, dtype=np.float32))).astype(np.int16)
-    np.clip(clip + shift, 0, 255, out=clip, casting="unsafe")
+    def picture(self, sample: Sample) -> np.ndarray | None:
+        """uint8 [T, H, W, 3] to show to people, if the model sees pictures."""
+        return None
 
+    def augmenter(self, settings: AugmentationSettings, seed: int) -> Augmenter:
+        raise NotImplementedError
 
-def _overlap(extent: int, side: int, size: int, start: int) -> tuple[slice, slice]:
-    """Along one axis: the part of a picture, centred in `side`, that a cut of `size` holds, and where."""
-    offset = start - (side - extent) // 2
-    first = max(offset, 0)
-    stop = max(first, min(offset + size, extent))
-    return slice(first, stop), slice(first - offset, stop - offset)
+    def as_trained_on(self, samples: Sequence[Sample]) -> Self:
+        return self
+
+    def for_card(self) -> dict[str, Any]:
+        fields = self.model_dump()
+        return {**fields, "code": code} if (code := revision_of(fields)) else fields

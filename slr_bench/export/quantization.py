@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.export.conversion import quietly
 from slr_bench.inference.exported import Int8Cost
 from slr_bench.inference.onnx_network import INPUT_NAME, OnnxNetwork
@@ -25,7 +25,7 @@ class Clips(NamedTuple):
     """A run's data, ready to be read."""
 
     manifest: Manifest
-    preprocessing: Preprocessing | PosePreprocessing
+    preprocessing: Preprocessing
 
 
 def quantize(path: Path, clips: Clips) -> tuple[Int8Cost, float | None]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slr_bench.card import CARD_FILE, ModelCard, read_card
 from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError
 from slr_bench.inference.exported import ONNX_FILE, is_export, read_export
@@ -24,7 +24,7 @@ Network = Callable[[np.ndarray], NDArray[np.float32]]  # inputs [B, ...] -> logi
 class Loaded(NamedTuple):
     network: Network
     card: ModelCard
-    preprocessing: Preprocessing | PosePreprocessing
+    preprocessing: Preprocessing
 
 
 def load_network(path: str | os.PathLike[str], *, device: str = "cpu") -> Loaded:

@@ -4,7 +4,8 @@ import inspect
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,13 +56,23 @@ def takes(code: Code, name: str) -> bool:
 
 def make(code: Code, *arguments: Any, **offered: Any) -> Any:
     """Call the target with `arguments`, its own, and those of `offered` that it names and lacks."""
+    return _bound(code, offered, lambda target: target(*arguments))
+
+
+def make_callable(code: Code, **offered: Any) -> Callable[..., Any]:
+    """An instance of a class, as by `make`; or a function, with those arguments bound."""
+    is_class = isinstance(locate(code[TARGET]), type)
+    return _bound(code, offered, lambda target: target() if is_class else target)
+
+
+def _bound(code: Code, offered: Mapping[str, Any], use: Callable[[Callable[..., Any]], Any]) -> Any:
     from hydra.utils import instantiate
 
     for inner in code_in(code):
         locate(inner[TARGET])
     wanted = {name: value for name, value in offered.items() if name not in code and takes(code, name)}
     try:
-        return instantiate(dict(code), _partial_=True, _convert_="all")(*arguments, **wanted)
+        return use(partial(instantiate(dict(code), _partial_=True, _convert_="all"), **wanted))
     except InputError:
         raise
     except Exception as error:

@@ -28,19 +28,33 @@ def revision_of(config: object) -> str | None:
     file that is not installed. What a script or a notebook defines counts by its bytecode and the values
     that it refers to, so that the rest of the script may change.
     """
-    walk = _Walk()
-    targets = sorted({code[TARGET] for code in code_in(config)})
-    facts = [walk.target(target) for target in targets if target.partition(".")[0] not in FRAMEWORKS]
-    return value_digest([facts, walk.files])[:12] if facts else None
+    walk = _Walk(config)
+    digests = {module: _text_digest(path) for module, path in walk.files.items()}
+    return value_digest([walk.facts, digests])[:12] if walk.facts else None
+
+
+def source_files(config: object) -> dict[Path, str]:
+    """The digest of each file that counts in the revision."""
+    return {path: _text_digest(path) for path in _Walk(config).files.values()}
+
+
+def changed_files(digests: Mapping[Path, str]) -> list[Path]:
+    return [path for path, digest in digests.items() if not path.exists() or _text_digest(path) != digest]
+
+
+def _text_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
 class _Walk:
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}  # digests, by module
+    def __init__(self, config: object) -> None:
+        self.files: dict[str, Path] = {}  # by module
         self._packages: set[str] = set()  # whose modules count even if they are installed
         self._visited: list[object] = []
+        targets = sorted({code[TARGET] for code in code_in(config)})
+        self.facts = [self._target(name) for name in targets if name.partition(".")[0] not in FRAMEWORKS]
 
-    def target(self, target: str) -> object:
+    def _target(self, target: str) -> object:
         found, module = locate(target), target.rpartition(".")[0]
         self._packages.add(module.partition(".")[0])
         self._module(module)
@@ -53,9 +67,8 @@ class _Walk:
         spec = _spec(name)
         file = spec.origin if spec and spec.has_location else None
         if spec and file and (package in self._packages or is_users_file(file)):
-            source = Path(file).read_bytes()
-            self.files[name] = hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
-            for imported in _imports(source, spec.parent) if file.endswith(".py") else ():
+            path = self.files[name] = Path(file).absolute()
+            for imported in _imports(path.read_bytes(), spec.parent) if file.endswith(".py") else ():
                 self._module(imported)
         if "." in name:
             self._module(name.rpartition(".")[0])

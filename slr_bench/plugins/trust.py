@@ -5,6 +5,7 @@ from pathlib import Path
 
 from slr_bench.errors import InputError
 from slr_bench.plugins.building import TARGET, Code, code_in
+from slr_bench.plugins.revisions import revision_of
 from slr_bench.storage import cache_dir, value_digest
 
 
@@ -28,4 +29,14 @@ def require_trust(folder: Path, stored: object, *, trust_code: bool) -> None:
             f"{folder} names code that would be imported and run: {', '.join(map(repr, strange))}. If you "
             "trust the run and have that code, add --trust-code (in Python, trust_code=True). "
             "An export of the run needs neither."
+        )
+
+
+def require_unchanged(folder: Path, stored: object, revision: str | None, *, trust_code: bool) -> None:
+    """Edited code may take the same weights without complaint, and compute something else."""
+    if not trust_code and revision_of(stored) != revision:
+        names = ", ".join(code[TARGET] for code in code_in(stored))
+        raise InputError(
+            f"{folder} was trained with other code than {names} has now. Restore that code (result.json "
+            "names the commit), or add --trust-code (in Python, trust_code=True) to use it as it is."
         )

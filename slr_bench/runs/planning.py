@@ -13,7 +13,7 @@ from slr_bench.console import console
 from slr_bench.data.batches import make_augmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.preparation import announce, mean_padding
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.models import check_model, resolve_weights
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
 class Job:
     settings: Settings
     manifest: Manifest
-    preprocessing: Preprocessing | PosePreprocessing
+    preprocessing: Preprocessing
     record: Record  # as it is before the run starts
     seen: Seen  # by the weights that the run begins from
     outputs: list[str]  # the classes, or the tokens

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.errors import InputError
 from slr_bench.pose.extraction import MIN_STEP_SECONDS, Extractor
 from slr_bench.pose.keypoints import Keypoints, Points
@@ -21,7 +21,7 @@ BACKLOG_FRAMES = 96  # three seconds; a live source forgets older ones while the
 class PixelFeed:
     live_frames = BACKLOG_FRAMES  # the most that are used of those that a live source hands over at once
 
-    def __init__(self, preprocessing: Preprocessing) -> None:
+    def __init__(self, preprocessing: PixelPreprocessing) -> None:
         self._preprocessing, self._store = preprocessing, preprocessing.store
 
     def pictures(self, path: Path) -> Iterator[Picture]:
@@ -82,8 +82,8 @@ class PoseFeed:
         self._extractor.close()
 
 
-def why_not_streamed(preprocessing: Preprocessing | PosePreprocessing) -> str | None:
-    if isinstance(preprocessing, Preprocessing) and preprocessing.transform.framing == "signer":
+def why_not_streamed(preprocessing: Preprocessing) -> str | None:
+    if isinstance(preprocessing, PixelPreprocessing) and preprocessing.transform.framing == "signer":
         return (
             "This model was trained with transform.framing=signer, whose crop needs a whole clip, so it "
             "cannot follow a stream. Give it clips of one sign, or use a run with another framing."
@@ -91,7 +91,7 @@ def why_not_streamed(preprocessing: Preprocessing | PosePreprocessing) -> str | 
     return None
 
 
-def open_feed(preprocessing: Preprocessing | PosePreprocessing) -> PixelFeed | PoseFeed:
+def open_feed(preprocessing: Preprocessing) -> PixelFeed | PoseFeed:
     if cause := why_not_streamed(preprocessing):
         raise InputError(cause)
     # Overlapping windows already are several views of each sign.

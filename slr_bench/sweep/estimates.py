@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from slr_bench.console import duration
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.machine import usable_cores
 from slr_bench.manifest import SPLITS
 from slr_bench.models import create_model, tune_process
@@ -81,7 +81,7 @@ def _cache_bytes(jobs: Sequence[Job]) -> float:
     clips = {
         (job.preprocessing.store.framing, sample.path, sample.start_seconds, sample.seconds)
         for job in jobs
-        if isinstance(job.preprocessing, Preprocessing)
+        if isinstance(job.preprocessing, PixelPreprocessing)
         and job.settings.reads == "pixels"
         and job.settings.cache.enabled
         for sample in job.manifest.samples

@@ -17,14 +17,14 @@ from slr_bench.cli.composing import compose
 from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data import augmentation
 from slr_bench.data.augmentation import Augmentation
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.video.writing import write_video
 
 SMALL = {"frames": 4, "interval": 2, "size": 32}
 
 
 def preprocessing(size=32, framing="pad", margin=1.0, fade=0, frames=4, interval=1):
-    return Preprocessing(
+    return PixelPreprocessing(
         sampler={"name": "strided", "frames": frames, "interval": interval},
         transform={"size": size, "framing": framing, "margin": margin, "fade": fade},
         cache={"enabled": False, "quality": 93},
