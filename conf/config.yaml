@@ -11,8 +11,10 @@ defaults:
 
 seed: 0
 output: runs
+label: null  # your own tag, to find these runs by
+display_name: null  # of the model, in tables
 reader: pyav  # or decord
-logger: none  # or wandb
+logger: none  # or tensorboard, or wandb
 
 dataset:
   root: null
@@ -34,6 +36,15 @@ dataset:
 model:
   size: 224  # what its weights were trained at
   normalization: null  # that of the weights; or imagenet, or kinetics
+  inputs: pixels  # or keypoints
+  options: {}  # arguments of its builder
+  rates: ${model.family}  # whose fine-tuning rates recipe=strong gives it
+  method: slr_bench.runs.training.Training
+
+loss:
+  _target_: null  # your own, with +loss.KEY=VALUE for its arguments; null: cross-entropy
+optimizer:
+  _target_: null  # likewise; null: AdamW
 
 transform:
   size: ${model.size}
@@ -53,8 +64,11 @@ cache:
 trainer:
   epochs: ${recipe.epochs}
   batch_size: 16  # clips in one optimiser step, over all devices
-  micro_batch_size: null  # clips in one pass; null: as many as fit
+  batch_norm_size: null  # clips that batch norm sees together; null: the whole batch
+  micro_batch_size: null  # clips whose activations are stored at once; null: as many as fit
   select: best  # the epoch that is kept: the best on validation, or the last
+  patience: null  # stop after this many epochs with no better validation score
+  score_test: true  # false leaves the test split unscored, for tuning
   probe: false  # train the head alone, on features computed once
   precision: auto  # bf16 on a GPU (fp16 on an old one), fp32 elsewhere
   devices: 1  # processes that share one job

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from slr_bench.adapters import load_manifest
+    from slr_bench.api import evaluate, train
     from slr_bench.data.loading import load_dataset
     from slr_bench.errors import InputError
     from slr_bench.models import create_model
@@ -19,9 +20,11 @@ __all__ = [
     "StridedSampler",
     "UniformSampler",
     "create_model",
+    "evaluate",
     "load_dataset",
     "load_manifest",
     "read_video",
+    "train",
 ]
 
 _MODULES = {
@@ -30,9 +33,11 @@ _MODULES = {
     "StridedSampler": "sampling",
     "UniformSampler": "sampling",
     "create_model": "models",
+    "evaluate": "api",
     "load_dataset": "data.loading",
     "load_manifest": "adapters",
     "read_video": "video.reading",
+    "train": "api",
 }
 
 

@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad input. The message gives the value, the file and the remedy; commands print it alone."""
 
 
+class NewerFormat(InputError):
+    """A file that a later release wrote. It is not damaged, so nothing may replace it."""
+
+
+class RunsFailed(RuntimeError):
+    """Jobs of `slr_bench.train` or `slr_bench.evaluate` failed, each for the cause that the message gives."""
+
+
 @contextmanager
 def needs_extra(name: str) -> Iterator[None]:
     """For the imports of an optional part."""

@@ -5,7 +5,8 @@ import gc
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
@@ -13,6 +14,20 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 def usable_cores() -> int:
     """The cores granted to this process, which under Slurm are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def free_memory() -> int:
+    """In bytes, within the limit of a container or a Slurm job."""
+    import psutil
+
+    limits = [psutil.virtual_memory().available]
+    with suppress(OSError):
+        own = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        for group in (Path(own), *Path(own).parents):
+            file = Path("/sys/fs/cgroup", group, "memory.max")
+            if file.exists() and (limit := file.read_text().strip()).isdecimal():
+                limits.append(int(limit) - psutil.Process().memory_info().rss)
+    return min(limits)
 
 
 def started_ranks() -> int:

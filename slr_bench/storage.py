@@ -12,7 +12,7 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import Any, TypeVar
 
-from slr_bench.errors import InputError
+from slr_bench.errors import InputError, NewerFormat
 
 Parsed = TypeVar("Parsed")
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -94,7 +94,7 @@ def read_versioned(path: Path, newest: int, parse: Callable[[dict[str, Any]], Pa
 
 def check_version(path: Path, version: int, newest: int) -> None:
     if version > newest:
-        raise InputError(
+        raise NewerFormat(
             f"{path} has format version {version}, and this slr-bench reads up to {newest}. "
             "Upgrade slr-bench."
         )

@@ -1,6 +1,7 @@
 name: hmm_gmm
 weights: none
 family: hmm
+method: slr_bench.runs.hmm.HiddenMarkov
 options:
   parts: [position, movement, handshape]  # whose product is scored; every run's ablation has all combinations
   states: 4

@@ -6,6 +6,7 @@ model:
   name: pose_conv
   weights: none
   family: pose
+  inputs: keypoints
 sampler:
   frames: 12
 trainer:

@@ -6,7 +6,7 @@ lr: 0.001
 betas: [0.9, 0.999]
 weight_decay: 0.05
 warmup: 0.02  # GUESSED: a share of the schedule, close to the 2.5 epochs of mmaction2's Swin config
-schedule: ${recipe.families.${model.family}.schedule}
+schedule: ${oc.select:recipe.families.${model.family}.schedule,cosine}
 backbone_lr: 0.1  # GUESSED: mmaction2's factor for a pre-trained Swin
 layer_decay: 1.0
 clip_grad: 5.0  # GUESSED
@@ -18,9 +18,9 @@ mix: 0.0
 margin: 1.339  # 300 / 224
 flip: true
 time: {}
-augment: ${recipe.families.${model.family}.augment}
+augment: ${oc.select:recipe.families.${model.family}.augment,${recipe.families.mvit.augment}}
 
-families:
+families:  # any other is trained as Swin is
   mvit:
     schedule: constant  # GUESSED: the paper names a linear stage only, most likely the warm-up
     augment:
@@ -28,7 +28,6 @@ families:
   swin:
     schedule: cosine
     augment: ${recipe.families.mvit.augment}
-  hmm: ${recipe.families.mvit}  # it uses no recipe, but may share a sweep
   resnet:
     schedule: cosine
     augment:  # strengths and chances GUESSED

@@ -6,8 +6,9 @@ betas: [0.9, 0.999]
 weight_decay: 0.05
 warmup: 0.1  # a share of the schedule
 schedule: cosine
-backbone_lr: 1.0  # this and layer_decay apply to pre-trained weights only
-layer_decay: 0.9
+# Pre-trained layers learn at lr x backbone_lr, times layer_decay for each block from the head.
+backbone_lr: ${oc.select:recipe.families.${model.rates}.backbone_lr,0.1}
+layer_decay: ${oc.select:recipe.families.${model.rates}.layer_decay,1.0}
 clip_grad: 5.0
 label_smoothing: 0.1
 dropout: null  # the model's own
@@ -29,3 +30,16 @@ augment:  # albumentations transforms, in order
   - {name: GaussNoise, std_range: [0.01, 0.04], p: 0.1}
   - {name: GaussianBlur, blur_limit: 3, p: 0.1}
   - {name: ImageCompression, quality_range: [30, 80], p: 0.1}
+
+# Published rates of Adam and AdamW fine-tunings, scaled to a batch of 16. Any other family gets MViTv2's.
+families:
+  # 1e-4: mmaction2's MViTv2-S on Something-Something v2, 1.6e-3 at a batch of 256, scaled linearly
+  mvit: {backbone_lr: 0.1, layer_decay: 1.0}
+  # 5e-5: mmaction2's Swin-T on Kinetics-400, 1e-4 in the backbone at 64, scaled by the square root
+  swin: {backbone_lr: 0.05, layer_decay: 1.0}
+  # 2.7e-4: WLASL's I3D on WLASL2000, 1e-4 at 6, scaled linearly
+  resnet: {backbone_lr: 0.27, layer_decay: 1.0}
+  # 8.8e-5: VideoMAE-B on UCF101, 2.5e-4 at 128, scaled by the square root, with its layer decay
+  library: {backbone_lr: 0.088, layer_decay: 0.7}
+  # No published weights: these go on from a run of yours at nearly the rate that trained it
+  mini: {backbone_lr: 1.0, layer_decay: 0.9}

@@ -27,7 +27,6 @@ from slr_bench.recognizer import Recognizer
 from slr_bench.storage import unused_path
 from slr_bench.streaming.camera import watch
 from slr_bench.streaming.captions import write_captioned, write_elan, write_srt
-from slr_bench.streaming.feeds import why_not_streamed
 from slr_bench.streaming.spotting import Gloss
 from slr_bench.streaming.stream import Stream, StreamSettings
 
@@ -94,7 +93,7 @@ def _recognizer(options: Namespace) -> Recognizer:
             f"--explain needs the run folder of an RGB model, and {options.model} is an ONNX or pose model. "
             "Give the run that it was exported from; slr-bench skeleton draws what a pose model sees."
         )
-    if options.stream and (cause := why_not_streamed(recognizer.loaded.preprocessing)):
+    if options.stream and (cause := recognizer.loaded.preprocessing.why_not_streamed()):
         raise InputError(cause)
     for folder in filter(None, (options.explain, options.srt, options.elan, options.captioned)):
         folder.mkdir(parents=True, exist_ok=True)

@@ -33,11 +33,15 @@ def cache(arguments: Sequence[str]) -> None:
 
 def _build(arguments: Sequence[str]) -> bool:
     from slr_bench.cli.composing import compose
-    from slr_bench.config.settings import Settings
-    from slr_bench.config.validation import validated
-    from slr_bench.data.preparation import announce_absent
+    from slr_bench.data.preparation import announce_absent, prepare_clips
+    from slr_bench.runs.method import Once
+    from slr_bench.runs.planning import inputs_for
 
-    jobs = [validated(Settings, job.config) for job in compose(arguments)]
-    for job in {job.cache_key: job for job in jobs}.values():
-        announce_absent(job.fill_cache(job.dataset.load()))
+    jobs, once, built = [job.settings() for job in compose(arguments)], Once(), set()
+    for settings in jobs:
+        manifest = once(type(settings.dataset).load, settings.dataset)
+        inputs = inputs_for(settings, manifest)
+        if (key := (id(manifest), inputs.cache_key)) not in built:
+            built.add(key)
+            announce_absent(prepare_clips(manifest, inputs))
     return bool(jobs)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -19,10 +19,26 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from slr_bench.cli.overrides import key_of, quoted, separate
 from slr_bench.errors import InputError
 
+if TYPE_CHECKING:
+    from slr_bench.config.settings import Settings
+
 
 class Composed(NamedTuple):
     config: dict[str, Any]
     overrides: list[str]  # those that give this job alone
+
+    def settings(self) -> "Settings":
+        from slr_bench.config.model import ModelSettings
+        from slr_bench.config.settings import Settings
+        from slr_bench.config.validation import validated
+
+        config = self.config
+        if config["transform"]["size"] is None:  # it follows the weights, so their library is asked
+            from slr_bench.models import find_spec
+
+            size = find_spec(validated(ModelSettings, config["model"]).blueprint).size
+            config = {**config, "transform": {**config["transform"], "size": size}}
+        return validated(Settings, config)
 
 
 def current_job(config: DictConfig) -> Composed:

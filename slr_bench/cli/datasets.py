@@ -12,12 +12,13 @@ def inspect(arguments: Sequence[str]) -> None:
     from slr_bench.audit import audit_dataset
     from slr_bench.audit.pictures import SHEET_FRAMES
     from slr_bench.cli.composing import compose
-    from slr_bench.config.settings import Settings
-    from slr_bench.config.validation import validated
+    from slr_bench.config.inputs import SamplerSettings
+    from slr_bench.data.preparation import prepare_clips
+    from slr_bench.data.restoring import preprocessing_for
     from slr_bench.errors import InputError
     from slr_bench.video.cache import has_video
 
-    jobs = [validated(Settings, job.config) for job in compose(arguments)]
+    jobs = [job.settings() for job in compose(arguments)]
     if len({job.dataset for job in jobs}) > 1:
         raise InputError(
             "inspect audits one dataset and split at a time. Give each its own command and output."
@@ -27,17 +28,17 @@ def inspect(arguments: Sequence[str]) -> None:
     job = jobs[0]
     manifest = job.dataset.load(to_inspect=True)
     if manifest.target != "sign":  # tens of hours of video: only the sheet's sentences are decoded, whole
-        spread = job.sampler.model_copy(update={"name": "uniform", "frames": SHEET_FRAMES, "views": 1})
+        spread = SamplerSettings(name="uniform", frames=SHEET_FRAMES)
         job = job.model_copy(update={"sampler": spread})
-    elif job.reads == "pixels" and all(map(has_video, manifest.samples)):
-        manifest = job.fill_cache(manifest)  # finds the files that break after their first frame
-    inputs = job.preprocessing(manifest)
+    inputs = preprocessing_for(job, manifest.fps)
+    if manifest.target == "sign" and inputs.sees_pictures and all(map(has_video, manifest.samples)):
+        manifest = prepare_clips(manifest, inputs)  # finds the files that break after their first frame
     asked = [(job.sampler.frames, job.sampler.interval) for job in jobs if job.sampler.interval]
     audit_dataset(
         manifest,
         job.output.expanduser(),
         samplings=sorted({*asked, *(_USUAL_GRID if len(jobs) == 1 else ())}),
-        render_clip=None if job.reads == "pose" else lambda sample: inputs.views(sample)[0],
+        render_clip=(lambda sample: inputs.views(sample)[0]) if inputs.sees_pictures else None,
         keypoints=job.dataset.keypoint_source,
     )
 

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from slr_bench.cli.composing import compose
-from slr_bench.cli.overrides import shareable_command, take
-from slr_bench.cli.reusing import CHANGEABLE, reused, trained_record
+from slr_bench.cli.overrides import key_of, shareable_command, take
 from slr_bench.cli.train import conclude
-from slr_bench.inference.exported import is_export
+from slr_bench.runs.reusing import CHANGEABLE, Changes
 from slr_bench.sweep.processes import job_context
 
-_USAGE = f"""usage: slr-bench evaluate run=RUN OVERRIDES
+if TYPE_CHECKING:
+    from slr_bench.runs.method import Job
 
-RUN is a finished run's folder, an exported folder, or one of Slovo's released ONNX files.
+TRUST_FLAG = "--trust-code"
+
+_USAGE = f"""usage: slr-bench evaluate run=RUN [{TRUST_FLAG}] OVERRIDES
+
+RUN is a run's folder, an exported folder, or one of Slovo's released ONNX files.
+{TRUST_FLAG} imports the code that someone else's run names.
 These may be overridden: {CHANGEABLE}"""
 
 
@@ -20,25 +26,23 @@ def evaluate(arguments: Sequence[str]) -> int:
     if {"-h", "--help"} & set(arguments):
         print(_USAGE)
         return 0
-    run, arguments = take(arguments, "run", "FOLDER (of a finished run)")
-    folder = Path(run).expanduser().absolute()
-    if is_export(folder) or (folder.suffix.lower() == ".onnx" and not folder.is_dir()):
-        from slr_bench.cli.evaluate_onnx import evaluate_onnx
+    run, rest = take([word for word in arguments if word != TRUST_FLAG], "run", "FOLDER (of a run)")
+    return conclude(evaluate_jobs(Path(run), rest, trust_code=TRUST_FLAG in arguments))
 
-        return evaluate_onnx(folder, compose(arguments))
-    record = trained_record(folder)
-    # The run's task brings the keys that may be overridden, such as task.beam.
-    composed = [
-        job._replace(overrides=job.overrides[1:]) for job in compose([f"task={record.task}", *arguments])
-    ]
-    settings = [reused(record, folder, job) for job in composed]
-    if not settings:
-        return 0
-    job_context()
+
+def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> list["Job"]:
+    job_context()  # its imports run beside ours
+    from slr_bench.runs.evaluating import evaluation_of, stored_task
+    from slr_bench.runs.method import Once
     from slr_bench.runs.planning import Order, plan_jobs
-    from slr_bench.sweep.halving import run_sweep, sweep_name
+    from slr_bench.sweep.halving import run_sweep
 
-    commands = [shareable_command("evaluate", ["run=RUN", *job.overrides]) for job in composed]
-    jobs = plan_jobs([Order(*pair, evaluate=True) for pair in zip(settings, commands, strict=True)])
-    run_sweep(jobs, group=sweep_name(jobs))
-    return conclude(jobs)
+    path, once, orders = run.expanduser().absolute(), Once(), []
+    # The run's task brings the keys that may be overridden, such as task.beam.
+    for job in compose([f"task={stored_task(path)}", *arguments]):
+        overrides = job.overrides[1:]
+        method = evaluation_of(path, Changes(job.config, list(map(key_of, overrides)), trust_code), once)
+        orders.append(Order(method, shareable_command("evaluate", ["run=RUN", *overrides])))
+    jobs = plan_jobs(orders, once)
+    run_sweep(jobs)
+    return jobs

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from slr_bench.errors import InputError
 
 if TYPE_CHECKING:
-    from slr_bench.card import ModelCard
     from slr_bench.export.quantization import Clips
 
 
 def export(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("slr-bench export", description="Write a run's model as ONNX.")
-    parser.add_argument("run", type=Path, metavar="RUN", help="a finished run's folder")
+    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--int8", action="store_true", help="quantise, and measure the cost on validation clips"
     )
     parser.add_argument("--root", metavar="PATH", help="for --int8: the run's dataset.root")
     parser.add_argument("--keypoints", metavar="PATH", help="for --int8: the run's dataset.keypoints, if any")
+    parser.add_argument("--trust-code", action="store_true", help="import the code that the run names")
     options = parser.parse_args(arguments)
     if (options.root or options.keypoints) and not options.int8:
         parser.error("--root and --keypoints are only for --int8")
@@ -35,13 +35,15 @@ def export(arguments: Sequence[str]) -> None:
     run, out = options.run.expanduser().absolute(), options.out.expanduser()
     if is_export(run):
         raise InputError(f"{run} is an export already. Give the run that it was made from.")
-    card = classifier_card(run)
+    classifier_card(run)
     read_seen(run)  # so that a damaged list is not passed on
-    clips = _clips(run, card, options.root, options.keypoints) if options.int8 else None
+    clips = _clips(run, options) if options.int8 else None
     console.print(f"Exporting {run.name}. A large model takes a few minutes.")
-    result = export_run(run, out, copies=[SEEN_FILE], int8_on=clips)
+    result = export_run(run, out, copies=[SEEN_FILE], int8_on=clips, trust_code=options.trust_code)
     for caveat in caveats(result.run.data):
         console.print(caveat)
+    if result.run.status != "finished":
+        console.print(f"{result.run.name} is unfinished: these are its best weights so far.")
     print(f"Checked: the float32 logits are within {result.logit_error:.1e} of torch's.")
     if cost := result.int8:
         print(
@@ -52,24 +54,31 @@ def export(arguments: Sequence[str]) -> None:
     print(f"Exported to {out}")
 
 
-def _clips(run: Path, card: "ModelCard", root: str | None, keypoints: str | None) -> "Clips":
+def _clips(run: Path, options: argparse.Namespace) -> "Clips":
     from slr_bench.cli.composing import compose
-    from slr_bench.cli.overrides import quoted
-    from slr_bench.cli.reusing import reused, trained_record, unseen_data
-    from slr_bench.data.preparation import announce_absent
+    from slr_bench.cli.overrides import key_of, quoted
+    from slr_bench.data.preparation import announce_absent, prepare_clips
     from slr_bench.export.quantization import Clips
+    from slr_bench.runs.evaluating import evaluation_of
+    from slr_bench.runs.method import Once
+    from slr_bench.runs.reusing import Changes, trained_record
 
-    record = trained_record(run)
-    if not root and not record.data.synthetic:
-        raise InputError(f"--int8 measures its cost on {record.data.name}. Give its place with --root PATH.")
-    places = {"root": root, "keypoints": keypoints}
+    data = trained_record(run).data
+    if not options.root and not data.synthetic:
+        raise InputError(f"--int8 measures its cost on {data.name}. Give its place with --root PATH.")
+    places = {"root": options.root, "keypoints": options.keypoints}
     (job,) = compose([f"dataset.{key}={quoted(place)}" for key, place in places.items() if place])
-    settings = reused(record, run, job)
-    manifest = unseen_data(settings, card.classes, run)
+    once = Once()
+    method = evaluation_of(
+        run, Changes(job.config, list(map(key_of, job.overrides)), options.trust_code), once
+    )
+    manifest = method.data(once)
+    preprocessing = method.inputs(manifest)
+    manifest = prepare_clips(manifest, preprocessing, ("train", "val"))
     announce_absent(manifest)
     if not (manifest.split("train") and manifest.split("val")):
         raise InputError(
             f"--int8 needs training and validation clips, and this {manifest.name} lacks one or the other. "
             "Export without it."
         )
-    return Clips(manifest, settings.preprocessing(manifest, card))
+    return Clips(manifest, preprocessing)

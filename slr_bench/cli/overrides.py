@@ -16,7 +16,8 @@ _PATH_KEYS = {
     "model.weights": "WEIGHTS",
     "output": None,
 }
-_NOT_PATHS = ("null", "none", "imagenet", "kinetics400")
+_TEXT_KEYS = ("label", "display_name")
+_NOT_PATHS = ("null", "none", "imagenet", "kinetics400", "pretrained")
 _FLAGS_WITH_VALUES = (
     "--cfg -c --package -p --config-dir -cd --config-name -cn --config-path -cp --info -i".split()
 )
@@ -49,8 +50,10 @@ def separate(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
 def _quote_path(override: str) -> str:
     """Hydra refuses Cyrillic and brackets outside quotes, and takes every comma for a sweep."""
     key, _, value = override.partition("=")
-    if key_of(key) not in _PATH_KEYS or value.startswith(("'", '"', "${")) or value == "null":
+    if key_of(key) not in (*_PATH_KEYS, *_TEXT_KEYS) or value.startswith(("'", '"')) or value == "null":
         return override
+    if key_of(key) in _TEXT_KEYS or value.startswith("${"):
+        return f"{key}={quoted(value)}"
     parts = value.split(",")
     several = key_of(key) != "output" and all(p in _NOT_PATHS or Path(p).expanduser().exists() for p in parts)
     if not several or Path(value).expanduser().exists():

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from slr_bench.cli.composing import compose
 from slr_bench.cli.overrides import shareable_command, take
-from slr_bench.config.settings import Settings
-from slr_bench.config.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.runs.submitting import import_predictions
 
@@ -32,7 +30,7 @@ def submit(arguments: Sequence[str]) -> None:
         "CSV (with the columns id and predicted)",
     )
     name, arguments = take(arguments, "name", "NAME (of the model)")
-    jobs = [(validated(Settings, job.config), job.overrides) for job in compose(arguments)]
+    jobs = [(job.settings(), job.overrides) for job in compose(arguments)]
     if len({settings.seed for settings, _ in jobs}) > 1:
         raise InputError(f"{table} holds the predictions of one seed. Submit each seed's own table.")
     for settings, overrides in jobs:

@@ -8,31 +8,34 @@ from omegaconf import DictConfig
 
 from slr_bench.cli.composing import Composed, call_hydra, compose, current_job, is_launcher_override
 from slr_bench.cli.overrides import shareable_command
-from slr_bench.config.settings import Settings
-from slr_bench.config.validation import validated
 from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks
 from slr_bench.sweep.processes import job_context
 
 if TYPE_CHECKING:
-    from slr_bench.runs.planning import Job
+    from slr_bench.runs.method import Job
 
 
 def train(arguments: Sequence[str]) -> int:
+    return conclude(train_jobs(arguments))
+
+
+def train_jobs(arguments: Sequence[str]) -> list["Job"]:
+    """Run what the arguments ask for. A dry run, or a question that Hydra answers, gives no jobs."""
     jobs = _plan(compose(arguments))
     if not jobs:
-        return 0
-    from slr_bench.sweep.estimates import print_plan
-    from slr_bench.sweep.halving import run_sweep, sweep_name
+        return []
+    from slr_bench.sweep.dry_run import print_plan
+    from slr_bench.sweep.halving import run_sweep
 
     if jobs[0].settings.sweep.dry_run:
         print_plan(jobs)
-        return 0
+        return []
     if any(map(is_launcher_override, arguments)):
-        _launch(jobs, arguments, group=sweep_name(jobs))
+        _launch(jobs, arguments)
     else:
-        run_sweep(jobs, group=sweep_name(jobs))
-    return conclude(jobs)
+        run_sweep(jobs)
+    return jobs
 
 
 def _plan(composed: Sequence[Composed]) -> list["Job"]:
@@ -41,24 +44,35 @@ def _plan(composed: Sequence[Composed]) -> list["Job"]:
             raise InputError("torchrun runs one job. Sweep with trainer.devices=N, or hydra/launcher=slurm.")
         for job in composed:
             job.config["trainer"]["devices"] = started_ranks()
-    settings = [validated(Settings, job.config) for job in composed]
+    settings = [job.settings() for job in composed]
     if not settings:
         return []
     job_context()  # its imports run beside ours
-    from slr_bench.runs.planning import Order, plan_jobs
+    from slr_bench.runs.method import Once
+    from slr_bench.runs.planning import Order, method_for, plan_jobs
 
+    once = Once()
     orders = [
-        Order(s, shareable_command("train", job.overrides)) for s, job in zip(settings, composed, strict=True)
+        Order(method_for(own, once), shareable_command("train", job.overrides))
+        for own, job in zip(settings, composed, strict=True)
     ]
-    return plan_jobs(orders, decode=not settings[0].sweep.dry_run)
+    return plan_jobs(orders, once, decode=not settings[0].sweep.dry_run)
 
 
-def _launch(jobs: Sequence["Job"], arguments: Sequence[str], *, group: str) -> None:
+def _launch(jobs: Sequence["Job"], arguments: Sequence[str]) -> None:
     """Hand the jobs, checked and with their frames cached, to a Hydra launcher such as submitit's."""
+    from slr_bench.plugins.transfer import defined_in_main
+    from slr_bench.runs.state import is_done
+    from slr_bench.sweep.halving import run_sweep, sweep_name
+
     if jobs[0].settings.sweep.halving:
         raise InputError("sweep.halving runs on one machine. Drop it, or the launcher.")
-    if all(job.status == "finished" for job in jobs):
+    if names := [name for job in jobs for name in defined_in_main(job.record.config)]:
+        raise InputError(f"A launcher's jobs import their code, so move {names[0]} into a module.")
+    if all(map(is_done, jobs)):
+        run_sweep(jobs)  # only to say so, and to store new labels
         return
+    group = sweep_name(jobs)
 
     def task(config: DictConfig) -> None:
         _run_launched(config, group)
@@ -87,10 +101,14 @@ def _run_launched(config: DictConfig, group: str) -> None:
 
 def conclude(jobs: Sequence["Job"]) -> int:
     """Print the table and the report's path, and return the exit code."""
+    if not jobs:
+        return 0
     from slr_bench.reports import write_report
+    from slr_bench.runs.state import has_failed
     from slr_bench.sweep.halving import sweep_name
 
-    if is_leader():
-        out = jobs[0].folder.parent / "reports" / sweep_name(jobs)
-        print(f"\nLeaderboard: {write_report([job.folder for job in jobs], out)}")
-    return int(any(job.status not in ("finished", "stopped") for job in jobs))
+    if not is_leader():
+        return 0
+    out = jobs[0].output / "reports" / sweep_name(jobs)
+    print(f"\nLeaderboard: {write_report([job.folder for job in jobs], out)}")
+    return int(any(map(has_failed, jobs)))

@@ -23,8 +23,8 @@ _SAMPLERS: dict[str, Any] = {
 class SamplerSettings(Pluggable):
     name: Literal["strided", "uniform", "whole", "custom"]
     frames: int = Field(ge=1, le=1024)
-    interval: int | None = Field(None, ge=1)
-    views: int = Field(1, ge=1, le=64)
+    interval: int | None = Field(default=None, ge=1)
+    views: int = Field(default=1, ge=1, le=64)
     short: Literal["repeat_last", "loop"] = "repeat_last"
     table: tuple[str, ...] = unless_default(())  # stands for the user's code in an export
 
@@ -53,6 +53,10 @@ class SamplerSettings(Pluggable):
         """Without the settings that this sampler ignores."""
         used = self._arguments | ({"interval"} if self.code and takes(self.code, "interval") else set())
         return self.model_dump(mode="json", exclude={"interval", "short", "table"} - used)
+
+    def with_one_view(self) -> Self:
+        """A table's views are fixed."""
+        return self if self.table else self.model_copy(update={"views": 1})
 
     def without_code(self) -> "SamplerSettings":
         """A sampler that gives the same test indices, and needs none of the user's code."""

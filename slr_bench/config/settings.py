@@ -99,5 +99,7 @@ class Settings(Section):
             raise ValueError("recipe.mix blends the pixels of single signs. Set it to 0.")
         for key in ("lr", "weight_decay"):
             if key in (self.optimizer.code or ()):
-                raise ValueError(f"The recipe sets each layer's {key}. Give recipe.{key}, not optimizer.{key}.")
+                raise ValueError(
+                    f"The recipe sets each layer's {key}. Give recipe.{key}, not optimizer.{key}."
+                )
         return self

@@ -62,9 +62,9 @@ def validated(kind: type[Model], fields: Mapping[str, Any]) -> Model:
             key = ".".join(map(str, fault["loc"]))
             if fault["type"] == "extra_forbidden":
                 lines.append(f"There is no setting {key}. Check its spelling; --cfg job lists them all.")
-            elif not key:  # settings that do not go together
-                lines.append(str(fault["ctx"]["error"]))
-            elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":  # likewise
+            elif not key or (
+                isinstance(fault["input"], Mapping) and fault["type"] == "value_error"
+            ):  # settings that do not go together
                 lines.append(str(fault["ctx"]["error"]))
             else:
                 lines.append(f"{key} cannot be {fault['input']!r}. {fault['msg']}.")

@@ -4,7 +4,6 @@ import os
 import random
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from slr_bench.config.recipe import AugmentationSettings, TimeSettings
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
-from slr_bench.sampling import Indices, Sampler, StridedSampler, WholeSampler, warp_time
+from slr_bench.sampling import Indices, Sampler, warp_time
 from slr_bench.storage import value_digest
 from slr_bench.video.pictures import Pixels
 
@@ -44,7 +43,9 @@ class Timing:
 class Augmentation:
     """One draw for all of a clip's frames, fixed by the seed, the epoch and the clip's id."""
 
-    def __init__(self, preprocessing: "PixelPreprocessing", settings: AugmentationSettings, seed: int) -> None:
+    def __init__(
+        self, preprocessing: "PixelPreprocessing", settings: AugmentationSettings, seed: int
+    ) -> None:
         if settings.points:
             raise InputError(
                 "This recipe moves keypoints. For an RGB model use recipe=strong or slovo_paper."

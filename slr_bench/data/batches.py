@@ -1,7 +1,7 @@
 """Whole batches for the training loop, each named by its clips and epoch, so that workers change nothing."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -10,11 +10,6 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from slr_bench.config.recipe import AugmentationSettings
-from slr_bench.data.augmentation import Augmentation
-from slr_bench.data.pose_augmentation import PoseAugmentation
-from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.manifest import Sample
 
@@ -32,14 +27,16 @@ class Feed(Protocol):
 
 
 class _Batches(Dataset[Batch]):
-    def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter) -> None:
+    def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter | None) -> None:
         self._preprocessing, self._augmentation = preprocessing, augmentation
 
     def __getitem__(self, request: Request) -> Batch:
         samples, epoch = request
-        clips = [
-            self._preprocessing.views(s) if epoch is None else self._augmentation(s, epoch) for s in samples
-        ]
+        if epoch is None:
+            clips = list(map(self._preprocessing.views, samples))
+        else:
+            assert self._augmentation
+            clips = [self._augmentation(sample, epoch) for sample in samples]
         if self._preprocessing.sampler.kind.whole:
             return [torch.from_numpy(clip[0] if epoch is None else clip) for clip in clips]
         return torch.from_numpy(np.stack(clips))
@@ -51,7 +48,7 @@ class ClipFeed:
     def __init__(
         self,
         preprocessing: Preprocessing,
-        augmentation: Augmenter,
+        augmentation: Augmenter | None,
         *,
         device: torch.device,
         workers: int,

@@ -13,9 +13,7 @@ from torch.utils.data import Dataset
 from slr_bench.adapters import load_manifest
 from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.config.validation import validated
-from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.preparation import announce_absent, prepare_clips
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.data.restoring import KINDS
 from slr_bench.errors import InputError
@@ -133,7 +131,9 @@ def load_dataset(
         )
     augmentation = None
     if split == "train" if augment is None else augment:
-        fields = {key: value for key, value in chosen["recipe"].items() if key in AugmentationSettings.model_fields}
+        fields = {
+            key: value for key, value in chosen["recipe"].items() if key in AugmentationSettings.model_fields
+        }
         augmentation = preprocessing.augmenter(AugmentationSettings(**fields), seed)
     return Clips(manifest, split, preprocessing, augmentation)
 

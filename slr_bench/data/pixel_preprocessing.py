@@ -19,9 +19,11 @@ from slr_bench.storage import cache_dir
 from slr_bench.video.cache import FrameStore
 from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Framing, Pixels
+from slr_bench.video.probing import VideoInfo, probe_videos
 from slr_bench.video.reading import Reader
 
 PADDING_GREY = 114
+_BYTES_PER_CACHED_PIXEL = 0.4  # as for Slovo; LSA64 and WLASL take about half
 
 
 class PixelPreprocessing(Preprocessing):
@@ -29,6 +31,7 @@ class PixelPreprocessing(Preprocessing):
 
     sections: ClassVar = ("sampler", "transform", "cache", "reader")
     item_key: ClassVar = "video"
+    sees_pictures: ClassVar = True
     usual: ClassVar = {"sampler": "strided", "recipe": "strong"}
 
     transform: TransformSettings
@@ -47,6 +50,14 @@ class PixelPreprocessing(Preprocessing):
     def follows_signer(self) -> bool:
         return self.transform.framing == "signer"
 
+    def cache_bytes(self, samples: Sequence[Sample]) -> float:
+        probes, pixels = probe_videos(sample.path for sample in samples if self.cache.enabled), 0.0
+        for sample in samples:
+            if isinstance(info := probes.get(sample.path), VideoInfo):
+                _, width, height = self.store.framing.fit(info.width, info.height)
+                pixels += sample.seconds * info.fps * width * height
+        return pixels * _BYTES_PER_CACHED_PIXEL
+
     def digest(self, samples: Sequence[Sample]) -> str | None:
         return KeypointStore(self.keypoints).digest(samples) if self.follows_signer else None
 
@@ -60,8 +71,13 @@ class PixelPreprocessing(Preprocessing):
     def mirrored(self, inputs: Pixels) -> Pixels:
         return np.ascontiguousarray(inputs[..., ::-1])
 
-    def picture(self, sample: Sample) -> Pixels:
-        return self.views(sample)[0]
+    def why_not_streamed(self) -> str | None:
+        if not self.follows_signer:
+            return None
+        return (
+            "This model was trained with transform.framing=signer, whose crop needs a whole clip, so it "
+            "cannot follow a stream. Give it clips of one sign, or use a run with another framing."
+        )
 
     def augmenter(self, settings: AugmentationSettings, seed: int) -> Augmenter:
         return Augmentation(self, settings, seed)

@@ -1,13 +1,10 @@
 """Getting a Manifest's clips ready to be read, and saying which of them cannot be."""
 
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Protocol
 
 from slr_bench.console import console
 from slr_bench.data.preprocessing import Inputs
-from slr_bench.manifest import SPLITS, Manifest, Sample
-from slr_bench.sampling import Sampler, length_at
+from slr_bench.manifest import SPLITS, Manifest
 
 _NAMED = 5
 

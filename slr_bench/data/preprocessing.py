@@ -36,6 +36,9 @@ class Inputs(Protocol):
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
         """Fill the cache. Returns id -> reason for the clips that fail."""
 
+    def cache_bytes(self, samples: Sequence[Sample]) -> float:
+        """Roughly, if that is enough to matter."""
+
     def digest(self, samples: Sequence[Sample]) -> str | None:
         """Of the keypoints that the result depends on, if any."""
 
@@ -51,6 +54,7 @@ class Preprocessing(Section):
 
     sections: ClassVar[tuple[str, ...]]
     item_key: ClassVar[str]  # of a clip among a loader's items
+    sees_pictures: ClassVar[bool] = False  # so its views can be shown to people
     usual: ClassVar[dict[str, str]]  # the sampler and the recipe that suit it
 
     sampler: SamplerSettings
@@ -78,6 +82,9 @@ class Preprocessing(Section):
 
     def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
         return self.store.prepare(samples)
+
+    def cache_bytes(self, samples: Sequence[Sample]) -> float:
+        return 0
 
     def digest(self, samples: Sequence[Sample]) -> str | None:
         return None
@@ -117,8 +124,7 @@ class Preprocessing(Section):
         """With left and right exchanged."""
         raise NotImplementedError
 
-    def picture(self, sample: Sample) -> np.ndarray | None:
-        """uint8 [T, H, W, 3] to show to people, if the model sees pictures."""
+    def why_not_streamed(self) -> str | None:
         return None
 
     def augmenter(self, settings: AugmentationSettings, seed: int) -> Augmenter:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from slr_bench import __version__
 from slr_bench.card import CARD_FILE, write_card
+from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError, needs_extra
 from slr_bench.export.conversion import logit_error, write_onnx
 from slr_bench.export.quantization import Clips, quantize
@@ -21,7 +22,9 @@ from slr_bench.results.record import read_record
 from slr_bench.storage import file_digest
 
 
-def export_run(run: Path, out: Path, *, copies: Sequence[str], int8_on: Clips | None = None) -> Export:
+def export_run(
+    run: Path, out: Path, *, copies: Sequence[str], int8_on: Clips | None = None, trust_code: bool = False
+) -> Export:
     """`copies` names the run's files that go along unchanged."""
     with needs_extra("onnx"):
         import onnxruntime
@@ -30,7 +33,11 @@ def export_run(run: Path, out: Path, *, copies: Sequence[str], int8_on: Clips | 
     card, record = classifier_card(run), read_record(run)
     names = [ONNX_FILE, CARD_FILE, README_FILE, *copies]
     _refuse_to_overwrite(out, names)
-    network = TorchNetwork.load(run, device="cpu")
+    network = TorchNetwork.load(run, device="cpu", trust_code=trust_code)
+    preprocessing = preprocessing_of(card, run, trust_code=trust_code)
+    if preprocessing.sampler.code:  # an export needs none of the user's code
+        tabled = preprocessing.model_copy(update={"sampler": preprocessing.sampler.without_code()})
+        card = replace(card, preprocessing=tabled.for_card())
     with _staging(out) as staged:
         for name in copies:
             shutil.copyfile(run / name, staged / name)

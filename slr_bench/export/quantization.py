@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.export.conversion import quietly
 from slr_bench.inference.exported import Int8Cost
 from slr_bench.inference.onnx_network import INPUT_NAME, OnnxNetwork

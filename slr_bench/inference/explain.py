@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.errors import InputError
 from slr_bench.inference.networks import Loaded
 from slr_bench.sampling import evenly_spaced
@@ -25,7 +24,7 @@ _VIDEO_FPS = 6
 
 def can_explain(loaded: Loaded) -> bool:
     """Heat maps need gradients, which an ONNX file does not give, and pixels."""
-    return hasattr(loaded.network, "model") and isinstance(loaded.preprocessing, PixelPreprocessing)
+    return hasattr(loaded.network, "model") and loaded.preprocessing.sees_pictures
 
 
 def heat_map(loaded: Loaded, inputs: Pixels, class_index: int) -> Heat:

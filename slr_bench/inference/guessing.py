@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.data.skeleton import mirrored
 from slr_bench.inference.networks import Loaded
 from slr_bench.results.calibration import Scores, calibrated, pool_views
 
@@ -13,11 +12,6 @@ from slr_bench.results.calibration import Scores, calibrated, pool_views
 class Guess(NamedTuple):
     label: str
     score: float  # a probability, calibrated on the validation split if the run had one
-
-
-def flipped(loaded: Loaded, inputs: np.ndarray) -> np.ndarray:
-    """[views, 3, T, H, W] or [views, T, 50, 3], with left and right exchanged."""
-    return mirrored(inputs) if loaded.card.takes_keypoints else np.ascontiguousarray(inputs[..., ::-1])
 
 
 def probabilities(loaded: Loaded, inputs: np.ndarray) -> Scores:

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slr_bench.card import CARD_FILE, ModelCard, read_card
-from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError
 from slr_bench.inference.exported import ONNX_FILE, is_export, read_export
 from slr_bench.inference.onnx_network import OnnxNetwork
 from slr_bench.inference.released import ReleasedNetwork, signs_beside
-from slr_bench.results.record import RECORD_FILE, read_record
+from slr_bench.results.record import RECORD_FILE, Record, read_record
 
 Network = Callable[[np.ndarray], NDArray[np.float32]]  # inputs [B, ...] -> logits [B, classes]
 
@@ -27,7 +26,7 @@ class Loaded(NamedTuple):
     preprocessing: Preprocessing
 
 
-def load_network(path: str | os.PathLike[str], *, device: str = "cpu") -> Loaded:
+def load_network(path: str | os.PathLike[str], *, device: str = "cpu", trust_code: bool = False) -> Loaded:
     """From a run's folder, an exported folder, or one of the ONNX files that Slovo's makers released."""
     place = model_place(path)
     network: Network
@@ -46,8 +45,8 @@ def load_network(path: str | os.PathLike[str], *, device: str = "cpu") -> Loaded
         card = classifier_card(place)
         from slr_bench.inference.torch_network import TorchNetwork
 
-        network = TorchNetwork.load(place, device=device)
-    return Loaded(network, card, preprocessing_of(card))
+        network = TorchNetwork.load(place, device=device, trust_code=trust_code)
+    return Loaded(network, card, preprocessing_of(card, place, trust_code=trust_code))
 
 
 def model_place(path: str | os.PathLike[str]) -> Path:
@@ -60,13 +59,19 @@ def model_place(path: str | os.PathLike[str]) -> Path:
     return place.parent if place.name == ONNX_FILE and is_export(place.parent) else place
 
 
+def no_model(folder: Path, record: Record) -> InputError:
+    remedy = (
+        "Give a run of a neural model, with its weights: evaluations, fusions, submissions and baselines "
+        "such as hmm_gmm keep no model."
+        if record.status == "finished"
+        else "It has saved none yet. Repeat its slr-bench train command to go on."
+    )
+    return InputError(f"{folder} holds no trained model. {remedy}")
+
+
 def classifier_card(folder: Path) -> ModelCard:
-    if not (folder / CARD_FILE).exists() and (folder / RECORD_FILE).exists():
-        model = read_record(folder).config.get("model", {})
-        if model.get("name") == "hmm_gmm":
-            raise InputError(
-                f"{folder} is a run of hmm_gmm, a baseline that is only scored. Give a run of a neural model."
-            )
+    if (folder / RECORD_FILE).exists() and not (folder / CARD_FILE).exists():
+        raise no_model(folder, read_record(folder))
     card = read_card(folder)
     if card.task != "classification":
         raise InputError(

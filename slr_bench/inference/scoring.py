@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from slr_bench.console import progress_bar
-from slr_bench.data.pose_preprocessing import PosePreprocessing
-from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
 from slr_bench.inference.networks import Network
 from slr_bench.manifest import Sample
@@ -15,7 +14,7 @@ from slr_bench.results.calibration import Scores, pool_views
 
 def inputs_of(sample: Sample, preprocessing: Preprocessing) -> np.ndarray:
     """[views, ...] in the model's layout."""
-    return preprocessing.inputs(preprocessing.store.open(sample))  # type: ignore[arg-type]  # its own store's
+    return preprocessing.arranged(preprocessing.views(sample))
 
 
 def score_clips(

@@ -15,26 +15,31 @@ from slr_bench.tasks.translation import Translation
 
 
 class Transcriber:
-    def __init__(self, folder: Path, *, device: str, beam: int | None) -> None:
+    def __init__(self, folder: Path, *, device: str, beam: int | None, trust_code: bool = False) -> None:
         self.card = read_card(folder)
         if self.card.task == "classification":
             raise InputError(f"{folder} names single signs. Use Recognizer, or give a run on sentences.")
-        self._preprocessing = preprocessing_of(self.card)
-        self._network = TorchNetwork.load(folder, device=device)
+        self._preprocessing = preprocessing_of(self.card, folder, trust_code=trust_code)
+        self._network = TorchNetwork.load(folder, device=device, trust_code=trust_code)
         width = beam or read_record(folder).config["task"]["beam"]
         self._task = (Ctc if self.card.task == "ctc" else Translation)(self.card.classes, beam=width)
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], *, device: str = "cpu", beam: int | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        device: str = "cpu",
+        beam: int | None = None,
+        trust_code: bool = False,
     ) -> "Transcriber":
         """Without `beam`, it decodes as the run was scored."""
-        return cls(Path(folder).expanduser(), device=device, beam=beam)
+        return cls(Path(folder).expanduser(), device=device, beam=beam, trust_code=trust_code)
 
     @torch.no_grad()
     def transcribe(self, path: str | os.PathLike[str]) -> str:
         """The glosses or the translation of a video of one sentence, or of its keypoint file."""
-        clip = self._preprocessing.read(Path(path))[0]
+        clip = self._preprocessing.inputs(self._preprocessing.open(Path(path)))[0]
         return self._task.transcribe(self._network.model, [torch.tensor(clip, device=self._network.device)])[
             0
         ]

@@ -1,6 +1,15 @@
 """The door for users' code: a mapping with Hydra's `_target_`, whose other keys are its arguments."""
 
-from slr_bench.plugins.building import TARGET, Code, code_in, describe_error, locate, make, make_callable, takes
+from slr_bench.plugins.building import (
+    TARGET,
+    Code,
+    code_in,
+    describe_error,
+    locate,
+    make,
+    make_callable,
+    takes,
+)
 from slr_bench.plugins.revisions import revision_of
 from slr_bench.plugins.trust import remember_as_own, require_trust, require_unchanged
 

@@ -52,8 +52,11 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_predictions(folder: Path, rows: Sequence[Prediction] | Sequence[SentencePrediction]) -> None:
-    kind = type(rows[0]) if rows else Prediction
+def write_predictions(
+    folder: Path, rows: Sequence[Prediction] | Sequence[SentencePrediction], kind: Any = Prediction
+) -> None:
+    """`kind` gives the columns where there is no row."""
+    kind = type(rows[0]) if rows else kind
     cells: dict[type, Any] = {str: escape_formula, int: int, float: float}
     writers = [cells.get(held, _FLAG_CELLS.__getitem__) for held in kind.__annotations__.values()]
     with replacing(folder / PREDICTIONS_FILE) as path, path.open("w", encoding="utf-8", newline="") as file:

@@ -42,14 +42,19 @@ def temperature_on_val(manifest: Manifest, scores: Mapping[str, Scores]) -> floa
 
 
 def save_scores(
-    folder: Path, manifest: Manifest, scores: Mapping[str, Scores], *, temperature: float | None
+    folder: Path,
+    manifest: Manifest,
+    scores: Mapping[str, Scores],
+    *,
+    temperature: float | None,
+    splits: Sequence[str] = ("val", "test"),
 ) -> dict[str, AnyMetrics]:
     """Write `scores.npz` and `predictions.csv`, and return each split's metrics.
 
-    `scores` holds the log probabilities [classes] of every val and test clip by id, before calibration.
+    `scores` holds the log probabilities [classes] of every clip of `splits` by id, before calibration.
     """
-    samples = [*manifest.split("val"), *manifest.split("test")]
-    table = np.stack([scores[sample.id] for sample in samples]).astype(np.float32)
+    samples = [sample for split in splits for sample in manifest.split(split)]
+    table = np.array([scores[sample.id] for sample in samples], np.float32).reshape(-1, len(manifest.classes))
     return write_scored(folder, scored_rows(manifest, samples, table, temperature), table)
 
 

@@ -39,9 +39,14 @@ def sentence_metrics(rows: Sequence[SentencePrediction], *, task: str) -> GlossM
 
 
 def save_sentences(
-    folder: Path, manifest: Manifest, predicted: Mapping[str, str], *, task: str
+    folder: Path,
+    manifest: Manifest,
+    predicted: Mapping[str, str],
+    *,
+    task: str,
+    splits: Sequence[str] = ("val", "test"),
 ) -> dict[str, AnyMetrics]:
-    """Write `predictions.csv` from the text of every val and test clip by id; return each split's metrics."""
+    """Write `predictions.csv` from the text of each clip of `splits` by id; return each split's metrics."""
     # Absent clips count too, so that a copy with only the test videos gives the same subsets.
     listed = (*manifest.samples, *(absent.sample for absent in manifest.absent))
     trained = [sample.label for sample in listed if sample.split == "train"]
@@ -49,7 +54,7 @@ def save_sentences(
     # Equally common tokens go by their spelling, so that the order of the clips plays no part.
     common = set(sorted(counts, key=lambda token: (-counts[token], token))[:COMMON_TOKENS])
     seen = set(trained)
-    samples = [*manifest.split("val"), *manifest.split("test")]
+    samples = [sample for split in splits for sample in manifest.split(split)]
     rows = [
         SentencePrediction(
             **facts,
@@ -60,8 +65,8 @@ def save_sentences(
         )
         for sample, facts in zip(samples, describe_clips(manifest, samples), strict=True)
     ]
-    write_predictions(folder, rows)
-    splits = dict.fromkeys(row.split for row in rows)
+    write_predictions(folder, rows, SentencePrediction)
+    splits = list(dict.fromkeys(row.split for row in rows))
     return {name: sentence_metrics([row for row in rows if row.split == name], task=task) for name in splits}
 
 

@@ -3,22 +3,24 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
 from slr_bench.baseline.options import PARTS, Options
+from slr_bench.config.settings import Settings
 from slr_bench.config.validation import Section, validated
 from slr_bench.console import console
-from slr_bench.errors import needs_extra
+from slr_bench.errors import InputError, needs_extra
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.results.predictions import render_table
-from slr_bench.results.record import Cost, Record, write_record
+from slr_bench.results.record import Cost, Record
 from slr_bench.results.scores import class_indices, ranks_of, save_scores, temperature_on_val
-from slr_bench.runs.planning import Job
+from slr_bench.runs.method import Job, Method, Once, Turn
 from slr_bench.storage import cache_dir, replacing
 from slr_bench.training.cost import describe_environment, peak_memory_mb
 from slr_bench.training.hardware import Hardware
@@ -57,25 +59,68 @@ def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:
     return list(dict.fromkeys(samples[len(samples) * place // count] for place in range(count)))
 
 
-def prepare(manifest: Manifest, options: Mapping[str, Any]) -> dict[str, str]:
-    """Fill the track cache. Returns id -> reason for the clips that fail to decode.
+@dataclass(frozen=True)
+class _Gloves:
+    """The baseline's inputs: the tracks of both gloves and of the head."""
 
-    A clip in which the tracker finds nothing stays, since leaving it out would flatter the score.
-    """
-    store, first = _store(checked_options(options)), _spread(manifest.samples, _FIRST_LOOK)
-    failed = store.prepare(first)
-    looked_at = [store.open(sample) for sample in first if sample.id not in failed]
-    require_gloves(looked_at, f"clips taken from all over {manifest.name}")
-    failed |= store.prepare([sample for sample in manifest.samples if sample.id not in failed])
-    readable = manifest.without(failed).samples
-    require_gloves_throughout(manifest.name, readable, {s.id: store.open(s) for s in readable})
-    return failed
+    sections: ClassVar[tuple[str, ...]] = ()
+    label = ""
+
+    dataset: str
+    store: TrackStore
+
+    @property
+    def cache_key(self) -> TrackStore:
+        return self.store
+
+    def prepare(self, samples: Sequence[Sample]) -> dict[str, str]:
+        """A clip in which the tracker finds nothing stays, since leaving it out would flatter the score."""
+        store, first = self.store, _spread(samples, _FIRST_LOOK)
+        failed = store.prepare(first)
+        looked_at = [store.open(sample) for sample in first if sample.id not in failed]
+        require_gloves(looked_at, f"clips taken from all over {self.dataset}")
+        failed |= store.prepare([sample for sample in samples if sample.id not in failed])
+        readable = [sample for sample in samples if sample.id not in failed]
+        require_gloves_throughout(self.dataset, readable, {s.id: store.open(s) for s in readable})
+        return failed
+
+    def cache_bytes(self, samples: Sequence[Sample]) -> float:
+        return 0
+
+    def digest(self, samples: Sequence[Sample]) -> None:
+        return None
+
+    def without_person(self, samples: Sequence[Sample]) -> list[str]:
+        return []
+
+    def padding(self, manifest: Manifest) -> float:
+        return 0
 
 
-def fit_baseline(job: Job, record: Record) -> None:
-    manifest, options = job.manifest, checked_options(job.settings.model.options)
+class HiddenMarkov(Method):
+    def __init__(self, settings: Settings, once: Once) -> None:
+        if settings.task.name != "classification":
+            raise InputError(f"{settings.model.name} is for single signs, not task={settings.task.name}.")
+        self.settings, self._options = settings, checked_options(settings.model.options)
+
+    @staticmethod
+    def inputs_of(settings: Settings, manifest: Manifest) -> _Gloves:
+        return _Gloves(manifest.name, _store(checked_options(settings.model.options)))
+
+    def describe(self, record: Record, manifest: Manifest) -> None:
+        for key in ("recipe", "trainer", "loss", "optimizer"):
+            record.config.pop(key, None)
+        record.config["seed"] = 0  # nothing in it is left to chance
+
+    def run(self, job: Job, record: Record, hardware: Hardware, turn: Turn) -> None:
+        if hardware.leads:
+            _fit(job, record, self._options)
+
+
+def _fit(job: Job, record: Record, options: Options) -> None:
+    manifest, splits = job.manifest, job.settings.trainer.splits
     store, train = _store(options), manifest.split("train")
-    tracks = {sample.id: store.open(sample) for sample in manifest.samples}
+    tracks = {sample.id: store.open(sample) for sample in manifest.samples if sample.split in splits}
     hands = locate_hands(tracks, train)
     by_class: dict[int, list[Hands]] = defaultdict(list)
     for index, sample in zip(class_indices(manifest.classes, train).tolist(), train, strict=True):
@@ -85,12 +130,12 @@ def fit_baseline(job: Job, record: Record) -> None:
     model = SignModel(by_class, len(manifest.classes), options)
     seconds = time.perf_counter() - began
 
-    scored = [*manifest.split("val"), *manifest.split("test")]
+    scored = [sample for split in splits[1:] for sample in manifest.split(split)]
     likelihoods = model.log_likelihoods([hands[sample.id] for sample in scored])
     scores = dict(zip((s.id for s in scored), model.combine(likelihoods, options.parts), strict=True))
     hardware = Hardware(torch.device("cpu"), torch.float64, torch.get_num_threads())
     record.metrics = save_scores(
-        job.folder, manifest, scores, temperature=temperature_on_val(manifest, scores)
+        job.folder, manifest, scores, temperature=temperature_on_val(manifest, scores), splits=splits[1:]
     )
     record.environment = describe_environment(hardware) | {
         name: version(name) for name in ("hmmlearn", "scikit-learn", "scikit-image")
@@ -116,7 +161,6 @@ def fit_baseline(job: Job, record: Record) -> None:
     worst = min(train, key=lambda sample: tracks[sample.id].share_seen(RIGHT) + tracks[sample.id].shows_head)
     write_overlays(job.folder, list(dict.fromkeys([*_spread(train, _OVERLAYS - 1), worst])), tracks)
     record.status = "finished"
-    write_record(job.folder, record)
 
 
 def _write_ablation(job: Job, scored: Sequence[Sample], model: SignModel, likelihoods: Floats) -> None:
@@ -141,6 +185,7 @@ def _write_tracking(job: Job, tracks: Mapping[str, Track], model: SignModel) -> 
             str(tracks[sample.id].shows_head).lower(),
         )
         for sample in job.manifest.samples
+        if sample.id in tracks
     ]
     header = ("id", "split", "label", "hands", "right_seen", "left_seen", "head_found")
     _write_table(job.folder / "tracking.csv", header, rows)

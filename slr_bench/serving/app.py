@@ -17,7 +17,7 @@ from slr_bench.errors import InputError
 from slr_bench.inference.explain import can_explain
 from slr_bench.recognizer import Recognizer
 from slr_bench.serving.answers import MAX_CLIP_SECONDS, Answers, Reply
-from slr_bench.streaming.feeds import BACKLOG_FRAMES, why_not_streamed
+from slr_bench.streaming.feeds import BACKLOG_FRAMES
 from slr_bench.streaming.stream import LiveFrame, StreamSettings
 
 LIVE_SIDE = 640  # the longer side of the frames that the page sends
@@ -78,7 +78,7 @@ def create_app(recognizer: Recognizer, *, name: str, max_upload_mb: int) -> Flas
             card=loaded.card,
             pose=loaded.card.takes_keypoints,
             has_pictures=loaded.card.takes_keypoints or can_explain(loaded),
-            why_not_live=why_not_streamed(loaded.preprocessing),
+            why_not_live=loaded.preprocessing.why_not_streamed(),
             threshold=StreamSettings().threshold,
             max_upload_mb=max_upload_mb,
             too_large=_too_large(max_upload_mb),

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.pose_preprocessing import PosePreprocessing
+from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
 from slr_bench.pose.extraction import MIN_STEP_SECONDS, Extractor
 from slr_bench.pose.keypoints import Keypoints, Points
@@ -82,20 +84,12 @@ class PoseFeed:
         self._extractor.close()
 
 
-def why_not_streamed(preprocessing: Preprocessing) -> str | None:
-    if isinstance(preprocessing, PixelPreprocessing) and preprocessing.transform.framing == "signer":
-        return (
-            "This model was trained with transform.framing=signer, whose crop needs a whole clip, so it "
-            "cannot follow a stream. Give it clips of one sign, or use a run with another framing."
-        )
-    return None
+_FEEDS: dict[type, Any] = {PixelPreprocessing: PixelFeed, PosePreprocessing: PoseFeed}
 
 
 def open_feed(preprocessing: Preprocessing) -> PixelFeed | PoseFeed:
-    if cause := why_not_streamed(preprocessing):
+    if cause := preprocessing.why_not_streamed():
         raise InputError(cause)
     # Overlapping windows already are several views of each sign.
-    single = preprocessing.model_copy(
-        update={"sampler": preprocessing.sampler.model_copy(update={"views": 1})}
-    )
-    return PoseFeed(single) if isinstance(single, PosePreprocessing) else PixelFeed(single)
+    single = preprocessing.model_copy(update={"sampler": preprocessing.sampler.with_one_view()})
+    return _FEEDS[type(single)](single)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from slr_bench.config.validation import Section
-from slr_bench.inference.guessing import flipped, probabilities
+from slr_bench.inference.guessing import probabilities
 from slr_bench.inference.networks import Loaded
 from slr_bench.results.calibration import Scores
 from slr_bench.streaming.feeds import open_feed
@@ -53,10 +53,8 @@ class Stream:
     """One video or one live source, from its start to its end."""
 
     def __init__(self, loaded: Loaded, settings: StreamSettings) -> None:
-        sampler = loaded.preprocessing.sampler
-        length = settings.window or _UNIFORM_WINDOW_SECONDS
-        if not settings.window and sampler.name == "strided":
-            length = sampler.frames * (sampler.interval or 1) / loaded.preprocessing.fps
+        reach = loaded.preprocessing.sampler.build().reach
+        length = settings.window or (reach / loaded.preprocessing.fps if reach else _UNIFORM_WINDOW_SECONDS)
         self._loaded, self._mirror, self.feed = loaded, settings.mirror, open_feed(loaded.preprocessing)
         self._windower: Windower = Windower(
             self.feed.keep,
@@ -106,7 +104,7 @@ class Stream:
         glosses = self._spotter.pause() if window.movement != self._movement else []
         self._movement, scores = window.movement, None
         if (inputs := self.feed.inputs(window)) is not None:
-            inputs = flipped(self._loaded, inputs) if self._mirror else inputs
+            inputs = self._loaded.preprocessing.mirrored(inputs) if self._mirror else inputs
             scores = probabilities(self._loaded, inputs)
             glosses += self._spotter.add(Scored(float(window.times[0]), float(window.times[-1]), scores))
         if window.last:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from slr_bench.console import console
-from slr_bench.runs.planning import Job, Turn
+from slr_bench.runs.method import Job, Turn
+from slr_bench.runs.state import saved_record
 from slr_bench.storage import value_digest
 from slr_bench.sweep.scheduling import run_jobs
 
@@ -18,7 +19,11 @@ def sweep_name(jobs: Sequence[Job]) -> str:
     return f"{jobs[0].manifest.name}-{value_digest(sorted(job.record.name for job in jobs))[:6]}"
 
 
-def run_sweep(jobs: Sequence[Job], *, group: str) -> None:
+def run_sweep(jobs: Sequence[Job], *, group: str = "") -> None:
+    """`group` names the sweep that the jobs are a part of."""
+    if not jobs:
+        return
+    group = group or sweep_name(jobs)
     if jobs[0].settings.sweep.halving:
         for share in _RUNGS:
             turns = [(job, Turn(group, max(1, int(share * job.settings.trainer.epochs)))) for job in jobs]
@@ -35,7 +40,7 @@ def _better_half(turns: Sequence[tuple[Job, Turn]]) -> list[Job]:
     """
     contests: dict[str, dict[str, list[tuple[Job, float, float]]]] = defaultdict(lambda: defaultdict(list))
     for job, turn in turns:
-        record = job.saved_record()
+        record = saved_record(job)
         if record and record.status != "failed" and record.history:  # hmm_gmm has no epochs, and is done
             history = record.history[: turn.until_epoch]
             score, loss, _ = max(epoch.merit() for epoch in history)

@@ -13,12 +13,19 @@ from multiprocessing.connection import wait
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slr_bench.errors import InputError
-from slr_bench.results.record import write_record
+from slr_bench.plugins import describe_error
+from slr_bench.plugins.revisions import changed_files
+from slr_bench.plugins.transfer import main_hidden, pack_definitions, unpack_definitions
 
 if TYPE_CHECKING:
-    from slr_bench.runs.planning import Job, Turn
+    from slr_bench.runs.method import Job, Turn
+    from slr_bench.training.hardware import Hardware
 
-ERROR_FILE = "error.log"
+
+_LESS_MEMORY = (
+    "Lower trainer.micro_batch_size, which keeps the batch size, or set trainer.checkpoint_activations=true. "
+    "For a model with batch norm, then lower trainer.batch_norm_size."
+)
 
 
 class Place(NamedTuple):
@@ -41,7 +48,7 @@ def job_context() -> Any:
     # OpenMP's idle threads spin for so long by default that one more busy process slows a job tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["slr_bench.runs.fitting", "albumentations", "torch._dynamo"])
+    context.set_forkserver_preload(["slr_bench.sweep.preloading"])
     forkserver.ensure_running()
     return context
 
@@ -49,11 +56,11 @@ def job_context() -> Any:
 class JobProcesses:
     def __init__(self, job: "Job", turn: "Turn", places: Sequence[Place]) -> None:
         self._job = job
-        self._processes = [
-            job_context().Process(target=_work, args=(job, turn, place, dict(os.environ))) for place in places
-        ]
-        for process in self._processes:
-            process.start()
+        shared = dict(os.environ), pack_definitions(job.method.code)
+        self._processes = [job_context().Process(target=_work, args=(job, turn, p, *shared)) for p in places]
+        with main_hidden():
+            for process in self._processes:
+                process.start()
 
     @property
     def sentinels(self) -> list[int]:
@@ -78,19 +85,24 @@ def _exit_cause(code: int) -> str:
     if code > 0:
         return f"The process ended with exit code {code}."
     name = signal.Signals(-code).name
-    hint = " Often that is lack of memory: lower trainer.micro_batch_size." if name == "SIGKILL" else ""
+    hint = f" Often that is lack of memory. {_LESS_MEMORY}" if name == "SIGKILL" else ""
     return f"The process was ended by {name}.{hint}"
 
 
 def record_failure(job: "Job", cause: str) -> None:
     """Keep the first cause, without the folders of any path in it, since records are shared."""
-    record = job.saved_record() or job.record
+    from slr_bench.runs.state import ERROR_FILE, save_record, saved_record
+
+    with (job.folder / ERROR_FILE).open("a", encoding="utf-8") as log:
+        print(cause, file=log)
+    record = saved_record(job) or job.record
     if record.status == "running":
         cause = re.sub(r"(?<![\w/:.])/(?:[^/\n'\":]+/)+", "", cause)
-        write_record(job.folder, record.model_copy(update={"status": "failed", "error": cause}))
+        save_record(job.folder, record.model_copy(update={"status": "failed", "error": cause}))
 
 
-def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str]) -> None:
+def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str], definitions: bytes) -> None:
+    os.environ.clear()
     os.environ.update(environment)
     for name in ("SIGINT", "SIGTERM", "SIGUSR2"):  # the sweep decides what a signal means
         if hasattr(signal, name):
@@ -99,10 +111,16 @@ def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str]) -
 
     import torch
 
-    from slr_bench.runs.fitting import execute
+    from slr_bench.runs.state import ERROR_FILE
     from slr_bench.training.hardware import Hardware
 
     try:
+        if changed := changed_files(job.source_files):
+            raise InputError(
+                f"{changed[0]} has changed since the sweep began, and this run is named for the code as it "
+                "was. Repeat the command."
+            )
+        unpack_definitions(definitions)
         if place.ranks > 1:
             backend = "nccl" if place.kind == "cuda" else "gloo"
             torch.distributed.init_process_group(
@@ -113,16 +131,31 @@ def _work(job: "Job", turn: "Turn", place: Place, environment: dict[str, str]) -
         if place.ranks > 1:
             torch.distributed.destroy_process_group()
     except Exception as error:
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, InputError) else describe_error(error)
         if isinstance(error, torch.OutOfMemoryError):
-            cause = (
-                "The device ran out of memory. Lower trainer.micro_batch_size, which keeps the batch size, "
-                "or set trainer.checkpoint_activations=true."
-            )
+            cause = f"The device ran out of memory. {_LESS_MEMORY}"
         record_failure(job, cause.strip().splitlines()[0])
         with (job.folder / ERROR_FILE).open("a", encoding="utf-8") as log:
             traceback.print_exc(file=log)
         sys.exit(1)
+
+
+def execute(job: "Job", hardware: "Hardware", turn: "Turn") -> None:
+    """Go on from the record that the sweep has put in the job's folder."""
+    from slr_bench.results.record import read_record
+    from slr_bench.runs.state import save_record
+    from slr_bench.training.checkpoints import CHECKPOINT_FILE
+    from slr_bench.training.cost import describe_environment
+
+    record = hardware.gather(read_record(job.folder) if hardware.leads else None)[0]
+    assert record
+    if record.status != "finished":
+        record.environment = describe_environment(hardware)
+    job.method.run(job, record, hardware, turn)
+    if hardware.leads:
+        save_record(job.folder, record)
+        if record.status == "finished":
+            (job.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
 
 
 def _end_with_parent() -> None:

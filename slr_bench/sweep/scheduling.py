@@ -17,10 +17,16 @@ from slr_bench.console import console
 from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks, usable_cores
 from slr_bench.models.runtime import device_kind
-from slr_bench.results.record import write_record
-from slr_bench.runs.planning import Job, Turn
-from slr_bench.sweep.processes import ERROR_FILE, JobProcesses, Place
+from slr_bench.plugins import remember_as_own
+from slr_bench.results.record import Record
+from slr_bench.runs.locating import BACKUP_FILE
+from slr_bench.runs.method import Job, Turn
+from slr_bench.runs.provenance import now
+from slr_bench.runs.state import ERROR_FILE, has_model, is_done, repair, save_record, saved_record
+from slr_bench.sweep.processes import JobProcesses, Place
 from slr_bench.training.checkpoints import CHECKPOINT_FILE
+
+_KEPT_ON_RESUMING = ("history", "date", "label", "display_name")
 
 
 class Slots(NamedTuple):
@@ -58,7 +64,12 @@ class Slots(NamedTuple):
 
 def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
     """Run what is left to do. A job that another process holds is put off, and looked at again later."""
-    waiting = [(job, turn) for job, turn in turns if not _done(job, turn)]
+    waiting = []
+    for job, turn in turns:
+        if not is_done(job, turn):
+            waiting.append((job, turn))
+        elif is_leader():
+            _confirm(job)
     if len(waiting) < len(turns) and is_leader():
         console.print(f"{len(turns) - len(waiting)} of {len(turns)} runs are already done.")
     if not waiting:
@@ -79,7 +90,7 @@ def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
                     held_elsewhere.add(job.folder)
                     continue
                 waiting.remove((job, turn))
-                if _done(job, turn):
+                if is_done(job, turn):
                     total -= 1
                     stack.close()
                     continue
@@ -101,16 +112,22 @@ def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
                     _announce(job, ended, total, time.monotonic() - began)
 
 
-def _done(job: Job, turn: Turn) -> bool:
-    record = job.saved_record()
-    if record is None:
-        return False
-    far_enough = turn.until_epoch is not None and len(record.history) >= turn.until_epoch
-    return record.status == "finished" or (record.status == "stopped" and far_enough)
+def _confirm(job: Job) -> None:
+    """A run that is asked for again takes the labels that it is now given, and its code is the user's."""
+    if job.method.trains:
+        remember_as_own(job.folder, [job.record.config, job.settings.sampler.model_dump()])
+    record = saved_record(job)
+    if record and (named := _with_labels(record, job)) != record:
+        save_record(job.folder, named)
+
+
+def _with_labels(record: Record, job: Job) -> Record:
+    given = job.record.model_dump(include={"label", "display_name"}, exclude_none=True)
+    return record.model_copy(update=given)
 
 
 def _lock(job: Job, stack: ExitStack) -> bool:
-    lock = FileLock(job.folder.parent / ".locks" / job.folder.name)
+    lock = FileLock(job.output / ".locks" / job.record.name)
     try:
         stack.enter_context(lock.acquire(blocking=False))
     except Timeout:
@@ -127,12 +144,21 @@ def _begin(job: Job, stack: ExitStack) -> None:
     tidy()
     stack.callback(tidy)
     (job.folder / ERROR_FILE).unlink(missing_ok=True)
-    saved = job.saved_record() if (job.folder / CHECKPOINT_FILE).exists() else None
-    write_record(job.folder, job.record.model_copy(update={"history": saved.history if saved else []}))
+    repair(job)
+    record, saved = job.record.model_copy(update={"date": now()}), saved_record(job)
+    if saved and saved.status == "finished" and has_model(job.folder):  # only its scores are wanted
+        record = saved.model_copy(update={"command": record.command})
+    elif saved and (job.folder / CHECKPOINT_FILE).exists():
+        kept = {key: getattr(saved, key) or getattr(record, key) for key in _KEPT_ON_RESUMING}
+        record = record.model_copy(update=kept)
+    else:
+        (job.folder / BACKUP_FILE).unlink(missing_ok=True)
+    save_record(job.folder, record)
+    _confirm(job)
 
 
 def _announce(job: Job, ended: int, total: int, seconds: float) -> None:
-    record = job.saved_record()
+    record = saved_record(job)
     if record and is_leader():
         outcome = record.status + (f": {record.error}" if record.error else "")
         if "val" in record.metrics:

@@ -1,7 +1,7 @@
 """The state from which an interrupted run goes on."""
 
 import os
-import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,32 @@ def write_checkpoint(folder: Path, state: dict[str, Any]) -> None:
         os.fsync(file.fileno())
 
 
+def verify_checkpoint(folder: Path) -> None:
+    """torch writes each tensor's checksum into the archive, and does not look at it when it reads."""
+    read_checkpoint(folder)
+    try:
+        with zipfile.ZipFile(folder / CHECKPOINT_FILE) as archive:
+            whole = archive.testzip() is None
+    except (zipfile.BadZipFile, NotImplementedError, EOFError):
+        whole = False
+    if not whole:
+        raise _damaged(folder / CHECKPOINT_FILE)
+
+
 def read_checkpoint(folder: Path) -> dict[str, Any] | None:
+    """Of a file that was verified."""
     path = folder / CHECKPOINT_FILE
     if not path.exists():
         return None
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, EOFError, pickle.UnpicklingError):
-        raise InputError(f"{path} is damaged. Copy it again, or delete it to start the run afresh.") from None
-    check_version(path, state["format_version"], FORMAT_VERSION)
+    with path.open("rb") as file:
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
+            version = state["format_version"]
+        except Exception:  # a damaged pickle can raise anything
+            raise _damaged(path) from None
+    check_version(path, version, FORMAT_VERSION)
     return state
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged. Repeat the command to start the run afresh.")

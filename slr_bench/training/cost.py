@@ -43,5 +43,5 @@ def describe_environment(hardware: Hardware) -> dict[str, str]:
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         **{name: version(name) for name in ("torch", "torchvision", "timm", "av", "albumentations")},
-        "precision": str(hardware.dtype).removeprefix("torch."),
+        "precision": hardware.precision,
     }

@@ -18,13 +18,15 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from slr_bench.config.settings import Settings
-from slr_bench.data.batches import Feed, Inputs, Request
+from slr_bench.data.batches import Batch, Feed, Request
 from slr_bench.manifest import Sample
 from slr_bench.results.record import Epoch
 from slr_bench.tasks.task import Task
 from slr_bench.training.hardware import Hardware
 from slr_bench.training.optimisation import learning_rate
+from slr_bench.training.passes import Passes
 from slr_bench.training.scoring import infer
+from slr_bench.training.shared_norm import share_batch_norm
 
 
 class Trainer:
@@ -39,21 +41,53 @@ class Trainer:
         val: Sequence[Sample],
         settings: Settings,
         hardware: Hardware,
-        micro_batch_size: int,
+        passes: Passes,
+        skips_parameters: bool = False,
     ) -> None:
         self._network, self._optimizer, self._task, self._feed = network, optimizer, task, feed
         self._train, self._val, self._settings, self._hardware = train, val, settings, hardware
         decay = settings.recipe.ema_decay
         self._average = ModelEmaV3(network, decay=decay, use_warmup=True) if decay else None
         self._scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
-        self._parallel = DistributedDataParallel(network) if hardware.ranks > 1 else None
+        self._parallel = None
+        if hardware.ranks > 1:
+            share_batch_norm(network)
+            self._parallel = DistributedDataParallel(network, find_unused_parameters=skips_parameters)
         self.batch_size = min(settings.trainer.batch_size, len(train))
         self.steps_per_epoch = len(train) // self.batch_size
-        self.micro_batch_size = micro_batch_size
+        self._passes, self._precisions = passes, {hardware.precision}
         self.history: list[Epoch] = []
         self.selected_epoch = 0
         self.selected_weights: dict[str, Tensor] = {}
         self.step_seconds = self.wait_seconds = 0.0
+
+    @property
+    def best_epoch(self) -> int:
+        return max(self.history, key=Epoch.merit).epoch if self.history else 0
+
+    @property
+    def finished(self) -> bool:
+        options, done = self._settings.trainer, len(self.history)
+        return done >= options.epochs or done - self.best_epoch >= (options.patience or math.inf)
+
+    def speed(self) -> dict[str, float]:
+        """Fields of a `Cost`."""
+        return {
+            "train_seconds": sum(epoch.seconds for epoch in self.history),
+            "clips_per_second": len(self.history)
+            * self.steps_per_epoch
+            * self.batch_size
+            / self.step_seconds,
+            "data_wait_share": self.wait_seconds / self.step_seconds,
+        }
+
+    def environment(self) -> dict[str, str]:
+        """A run that was resumed on another kind of device has had several precisions."""
+        share = math.ceil(self.batch_size / self._hardware.ranks)
+        return {
+            "precision": "+".join(sorted(self._precisions, reverse=True)),
+            "micro_batch_size": str(math.ceil(share / self._passes.count(share))),
+        }
 
     def run_epoch(self, on_step: Callable[[], None]) -> Epoch:
         number, began = len(self.history), time.perf_counter()
@@ -64,7 +98,7 @@ class Trainer:
         val |= self._validate(scored.eval()) if self._val else {}
         epoch = Epoch(epoch=number + 1, train_loss=loss, lr=lr, seconds=time.perf_counter() - began, **val)
         self.history.append(epoch)
-        if self._settings.trainer.select == "last" or max(self.history, key=Epoch.merit) is epoch:
+        if self._settings.trainer.select == "last" or self.best_epoch == epoch.epoch:
             self.selected_epoch = epoch.epoch
             self.selected_weights = {k: v.to("cpu", copy=True) for k, v in scored.state_dict().items()}
         return epoch
@@ -98,19 +132,18 @@ class Trainer:
             asked = time.perf_counter()
         return sum(hardware.gather(total.item())) / batches.size, lr
 
-    def _gradients(self, inputs: Inputs, targets: Any) -> Tensor:
-        """Accumulate the batch's gradients, in smaller passes if the device runs out. Returns its loss."""
+    def _gradients(self, inputs: Batch, targets: Any) -> Tensor:
+        """Accumulate the batch's gradients, with less memory if the device runs out. Returns its loss."""
         while True:
             self._optimizer.zero_grad()
+            self._passes.begin()
             try:
                 return self._accumulate(inputs, targets)
-            except torch.OutOfMemoryError:
-                if self.micro_batch_size == 1 or self._settings.trainer.micro_batch_size or self._parallel:
-                    raise
-                self.micro_batch_size = math.ceil(min(self.micro_batch_size, len(inputs)) / 2)
+            except torch.OutOfMemoryError as error:
+                self._passes.make_room(len(inputs), error)
 
-    def _accumulate(self, inputs: Inputs, targets: Any) -> Tensor:
-        passes = math.ceil(len(inputs) / self.micro_batch_size)
+    def _accumulate(self, inputs: Batch, targets: Any) -> Tensor:
+        passes = self._passes.count(len(inputs))
         total = torch.zeros((), device=self._hardware.device)
         for number, indices in enumerate(np.array_split(range(len(inputs)), passes), 1):
             some = slice(indices[0], indices[-1] + 1)
@@ -136,7 +169,7 @@ class Trainer:
             self._average.update(self._network, step)
 
     def _validate(self, scored: nn.Module) -> dict[str, float]:
-        if self._parallel:  # each rank has its own batch-norm statistics, and the leader's are the ones kept
+        if self._parallel:  # where the ranks' buffers differ, the leader's are the ones kept
             for buffer in scored.buffers():
                 torch.distributed.broadcast(buffer, 0)
         answers = infer(
@@ -144,11 +177,11 @@ class Trainer:
             self._val,
             feed=self._feed,
             hardware=self._hardware,
-            batch_size=self.micro_batch_size,
+            batch_size=self._passes.size,
         )
         return self._task.validate(answers, self._val)
 
-    _PLAIN = ("micro_batch_size", "selected_epoch", "selected_weights", "step_seconds", "wait_seconds")
+    _PLAIN = ("selected_epoch", "selected_weights", "step_seconds", "wait_seconds")
 
     def _parts(self) -> dict[str, Any]:
         parts = {"network": self._network, "optimizer": self._optimizer, "scaler": self._scaler}
@@ -159,6 +192,7 @@ class Trainer:
             **{name: part.state_dict() for name, part in self._parts().items()},
             **{name: getattr(self, name) for name in self._PLAIN},
             "history": [epoch.model_dump() for epoch in self.history],
+            "precisions": sorted(self._precisions),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -168,3 +202,4 @@ class Trainer:
         for name in self._PLAIN:
             setattr(self, name, state[name])
         self.history = [Epoch(**fields) for fields in state["history"]]
+        self._precisions.update(state.get("precisions", ()))

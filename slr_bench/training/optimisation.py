@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import torch
 
 from slr_bench.config.recipe import RecipeSettings
+from slr_bench.errors import InputError
 from slr_bench.models import Model
+from slr_bench.plugins import TARGET, Code, describe_error, make
 
 
-def make_optimizer(model: Model, recipe: RecipeSettings) -> torch.optim.AdamW:
+def make_optimizer(model: Model, recipe: RecipeSettings, code: Code | None = None) -> torch.optim.Optimizer:
     """A group's `lr_scale` is its share of the schedule's rate. Fresh weights learn at the full rate."""
     depths, undecayed = model.layer_depths(), model.no_weight_decay()
     head = max(depths.values())
@@ -19,15 +22,37 @@ def make_optimizer(model: Model, recipe: RecipeSettings) -> torch.optim.AdamW:
             slowed = model.origin.sha256 is not None and depths[name] < head
             scale = recipe.backbone_lr * recipe.layer_decay ** (head - depths[name]) if slowed else 1.0
             groups[scale, 0.0 if name in undecayed else recipe.weight_decay].append(parameter)
-    return torch.optim.AdamW(
-        [
-            {"params": group, "lr_scale": scale, "weight_decay": decay}
-            for (scale, decay), group in groups.items()
-        ],
-        lr=recipe.lr,
-        betas=recipe.betas,
-        fused=True,
+    listed = [
+        {"params": group, "lr_scale": scale, "weight_decay": decay}
+        for (scale, decay), group in groups.items()
+    ]
+    return _optimizer(listed, recipe, code)
+
+
+def _optimizer(groups: list[dict[str, Any]], recipe: RecipeSettings, code: Code | None) -> Any:
+    if code:
+        return make(code, groups, lr=recipe.lr, betas=recipe.betas, weight_decay=recipe.weight_decay)
+    return torch.optim.AdamW(groups, lr=recipe.lr, betas=recipe.betas, fused=True)
+
+
+def check_optimizer(code: Code | None, recipe: RecipeSettings) -> None:
+    """One step of a user's optimiser, on a matrix and a vector."""
+    if not code:
+        return
+    weights = [torch.ones(shape, requires_grad=True) for shape in ((2, 2), (2,))]
+    optimizer = _optimizer(
+        [{"params": [w], "lr_scale": 1, "weight_decay": 0.0} for w in weights], recipe, code
     )
+    try:
+        (weights[0].sum() + weights[1].sum()).backward()
+        optimizer.step()
+        optimizer.load_state_dict(optimizer.state_dict())
+        assert all("lr_scale" in group for group in optimizer.param_groups), "it drops the groups' keys"
+    except Exception as error:
+        raise InputError(
+            f"{code[TARGET]} failed ({describe_error(error)}). An optimiser is given parameter groups, as "
+            "torch.optim.SGD is, and its step takes no closure."
+        ) from error
 
 
 def learning_rate(recipe: RecipeSettings, step: int, steps: int) -> float:

@@ -14,9 +14,10 @@ from slr_bench.cli import COMMANDS, run
 from slr_bench.cli.composing import compose
 from slr_bench.cli.overrides import shareable_command
 from slr_bench.config.settings import Settings
-from slr_bench.data.batches import make_augmentation
+from slr_bench.data.restoring import preprocessing_for
 from slr_bench.manifest import Manifest
 from slr_bench.results.record import read_record
+from slr_bench.runs.planning import identity
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,16 +61,18 @@ def test_bad_input_gets_a_short_remedy_before_any_training(
 
 def test_every_choice_in_conf_gives_valid_settings():
     pixels = [name for name in choices("model") if not name.startswith("pose_")]
+    own = ["++model.net._target_=torch.nn.Flatten", "transform.size=224"]
+    datasets = [name for name in choices("dataset") if name != "custom"]
     sweeps = [
-        [f"dataset={','.join(choices('dataset'))}"],
-        [f"model={','.join(choices('model'))}"],
-        [f"model={','.join(pixels)}", "recipe=slovo_paper"],
+        [f"dataset={','.join(datasets)}"],
+        [f"model={','.join(choices('model'))}", *own],
+        [f"model={','.join(pixels)}", "recipe=slovo_paper", *own],
         ["sampler=strided,uniform", "recipe=strong,slovo_paper"],
         [f"task={','.join(choices('task'))}", "model=pose_conv,pose_transformer,mvit_v2_s"],
     ]
     for job in (job for sweep in sweeps for job in compose(["-m", *sweep])):
         settings = Settings(**job.config)
-        make_augmentation(settings.preprocessing(Manifest("", (), (), 25, "")), settings.recipe, 0)
+        preprocessing_for(settings, 25).augmenter(settings.recipe, 0)
         assert settings.trainer.epochs == settings.recipe.epochs
 
 
@@ -78,7 +81,8 @@ def test_a_released_runs_settings_keep_their_digest():
     released = read_record(ROOT / "tests/reports/released_run")
     overrides = shlex.split(released.command)[2:]
     manifest = Manifest("synthetic", (), (), 25.0, "official")
-    assert Settings(**compose(overrides)[0].config).identity(manifest, "none") == released.config
+    settings = compose(overrides)[0].settings()
+    assert identity(settings, preprocessing_for(settings, 25), manifest) == released.config
 
 
 @cache

@@ -5,7 +5,6 @@ import torch
 from slr_bench import create_model
 from slr_bench.cli.composing import compose
 from slr_bench.config.settings import Settings
-from slr_bench.data.batches import make_augmentation
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import HANDS, Skeleton, bridged, mirrored, normalized, trimmed
 from slr_bench.manifest import Sample
@@ -83,7 +82,7 @@ def test_augmentation_follows_the_seed_and_epoch_and_leaves_the_clip_alone(tmp_p
         preprocessing(name="uniform", frames=12),
     )
     recipe, before = Settings(**compose(["model=pose_conv"])[0].config).recipe, source.views(sample)
-    draws = np.stack([make_augmentation(source, recipe, 0)(sample, epoch) for epoch in (0, *range(200))])
+    draws = np.stack([source.augmenter(recipe, 0)(sample, epoch) for epoch in (0, *range(200))])
     assert np.array_equal(draws[0], draws[1], equal_nan=True)
     assert len(np.unique(draws[:, 0, 0, 0])) == 200
     assert (draws[:, :, 2, 0] > draws[:, :, 3, 0]).all()  # mirrored or not, the left shoulder is the left one

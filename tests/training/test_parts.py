@@ -15,6 +15,7 @@ from slr_bench.training.checkpoints import read_checkpoint, write_checkpoint
 from slr_bench.training.hardware import Hardware
 from slr_bench.training.loop import Trainer
 from slr_bench.training.optimisation import learning_rate, make_optimizer
+from slr_bench.training.passes import FreePasses
 
 
 def settings(*overrides):
@@ -92,10 +93,10 @@ def test_running_out_of_memory_shrinks_the_pass_and_keeps_the_batch():
             val=[],
             settings=settings("trainer.epochs=1"),
             hardware=Hardware(torch.device("cpu"), torch.float32, 1),
-            micro_batch_size=16,
+            passes=(passes := FreePasses(16, may_shrink=True)),
         )
         trainer.run_epoch(lambda: None)
-        return network.weight, trainer.micro_batch_size
+        return network.weight, passes.size
 
     (whole, full), (pieced, small) = trained(16), trained(5)
     assert (full, small) == (16, 4)

@@ -1,0 +1,9 @@
+"""Imported once by the server that jobs are forked from, so that no job waits for these imports."""
+
+import albumentations  # noqa: F401
+import torch
+
+import slr_bench.runs.evaluating
+import slr_bench.runs.training  # noqa: F401
+
+torch.optim.SGD([torch.empty(0)])  # the first optimiser imports torch's compiler, which takes seconds
