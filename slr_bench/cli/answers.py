@@ -83,7 +83,7 @@ def answer_all(options: Namespace) -> int:
 
 def _recognizer(options: Namespace) -> Recognizer:
     """Whatever it cannot do is refused before the first video."""
-    recognizer = Recognizer.load(options.model, device=options.device)
+    recognizer = Recognizer.load(options.model, device=options.device, trust_code=options.trust_code)
     if options.beam:
         raise InputError(
             f"--beam is for sentence models, and {options.model} names single signs. Leave it out."
@@ -109,7 +109,9 @@ def _sentences(options: Namespace, printer: _Printer) -> Answer:
             )
     from slr_bench.inference.transcriber import Transcriber
 
-    transcriber = Transcriber.load(options.model, device=options.device, beam=options.beam)
+    transcriber = Transcriber.load(
+        options.model, device=options.device, beam=options.beam, trust_code=options.trust_code
+    )
 
     def answer(path: Path) -> None:
         text = transcriber.transcribe(path)

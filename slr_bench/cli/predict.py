@@ -21,6 +21,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "model", type=Path, metavar="MODEL", help="a finished run's folder, an export, or Slovo's ONNX file"
     )
     parser.add_argument("--device", choices=["auto", "cuda", "mps", "cpu"], default="auto")
+    parser.add_argument("--trust-code", action="store_true", help="import code that someone else's run names")
 
 
 def _parser() -> argparse.ArgumentParser:

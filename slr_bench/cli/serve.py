@@ -46,7 +46,7 @@ def serve(arguments: Sequence[str]) -> int:
         ) from None
     keep_freed_memory()
     with listener:
-        recognizer = Recognizer.load(options.model, device=options.device)
+        recognizer = Recognizer.load(options.model, device=options.device, trust_code=options.trust_code)
         app = create_app(recognizer, name=options.model.resolve().name, max_upload_mb=options.max_upload_mb)
         logging.getLogger("werkzeug").setLevel(logging.WARNING)  # signing live makes ten requests a second
         server = make_server(LOOPBACK, options.port, app, threaded=True, fd=listener.fileno())
