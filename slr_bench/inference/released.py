@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,8 @@ def data_for_released(dataset: DatasetSettings, path: Path) -> Manifest:
             "high. Use dataset.protocol=official."
         )
     learnt_ids = (sample.id for sample in manifest.listed if sample.split == "val")
-    return trained_elsewhere(manifest.resplit(dict.fromkeys(learnt_ids, "train")))
+    notes = tuple(note for note in manifest.notes if not note.startswith("val: "))
+    return trained_elsewhere(replace(manifest.resplit(dict.fromkeys(learnt_ids, "train")), notes=notes))
 
 
 def _in_released_order(signs: Iterable[str]) -> list[str]:

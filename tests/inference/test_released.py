@@ -18,7 +18,7 @@ from slr_bench.cli.composing import compose
 from slr_bench.config.dataset import DatasetSettings
 from slr_bench.inference import released
 from slr_bench.inference.networks import load_network
-from slr_bench.results.describe import describe_clips
+from slr_bench.results.describe import clips_digest, describe_clips
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record
 from slr_bench.video.writing import write_video
@@ -85,7 +85,7 @@ def test_predict_follows_the_papers_preprocessing_and_class_order(model, tmp_pat
     video = write_portrait(tmp_path / "clip.mp4", 0)
     logits = by_the_paper(model, video)
     loaded = load_network(write_model(model.with_name("Swin8-2 (1).ONNX"), last=last))
-    ours = loaded.network(loaded.preprocessing.read(video))[0]
+    ours = loaded.network(loaded.preprocessing.inputs(loaded.preprocessing.open(video)))[0]
     assert np.std(ours - logits) < 0.03 * np.std(logits)
     best = Recognizer(loaded).predict(video)[0]
     assert (best.label, best.score) == (SIGNS[logits.argmax()], pytest.approx(softmax(logits).max(), rel=0.2))
@@ -143,7 +143,7 @@ def test_evaluate_scores_only_the_makers_test_clips(model, tmp_path, capsys):
     assert {split: metrics.top1 for split, metrics in record.metrics.items()} == {
         "test": pytest.approx(2 / 3)
     }
-    assert record.data.fingerprint == manifest.fingerprint
+    assert record.data.test_digest == clips_digest(manifest.split("test"))
     assert str(tmp_path) not in (folder / "result.json").read_text(encoding="utf-8")
     assert "slovo_mvit" in capsys.readouterr().out
     for overrides, cause in [
