@@ -46,8 +46,8 @@ def write_onnx(model: torch.nn.Module, example: torch.Tensor, path: Path) -> Non
             )
     except torch.onnx.OnnxExporterError as error:
         raise InputError(
-            f"torch cannot write this model as ONNX ({describe_error(error.__cause__ or error)}). It must not "
-            "branch on a tensor's values or use an operator that ONNX lacks. Predict from the run's folder."
+            f"torch cannot write this model as ONNX ({describe_error(error.__cause__ or error)}). It must "
+            "not branch on tensors' values or use an operator that ONNX lacks. Predict from the run's folder."
         ) from error
     assert program is not None
     ClearMetadataAndDocStringPass()(program.model)  # each node's stack trace names this machine's folders

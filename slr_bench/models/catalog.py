@@ -15,7 +15,10 @@ from slr_bench.models.backbones.x3d import X3d
 from slr_bench.models.builtin import BuiltIn
 from slr_bench.models.custom import CustomSpec
 from slr_bench.models.encoder import Encoder
+from slr_bench.models.hf_models import HfSpec
 from slr_bench.models.spec import KINETICS, ModelSpec
+from slr_bench.models.timm_models import TimmSpec
+from slr_bench.models.torchvision_models import TorchvisionSpec
 from slr_bench.models.weights import formats
 
 _TORCHVISION = "https://download.pytorch.org/models/"
@@ -148,11 +151,15 @@ SPECS = {
     "pose_conv": _pose(PoseConv, drop_path=0),
 }
 MODEL_NAMES = tuple(SPECS)
-_LIBRARIES: dict[str, Callable[[Blueprint], ModelSpec]] = {}
+_LIBRARIES: dict[str, Callable[[Blueprint], ModelSpec]] = {
+    "timm": TimmSpec,
+    "torchvision": TorchvisionSpec,
+    "hf": HfSpec,
+}
 
 
 def find_spec(model: str | Blueprint) -> ModelSpec:
-    """Nothing is imported, fetched or built until the spec is asked something that needs it."""
+    """Nothing is fetched or built, and no code of the user's imported, until an answer needs it."""
     blueprint = Blueprint(model) if isinstance(model, str) else model
     if blueprint.library is not None:
         if blueprint.library not in _LIBRARIES:

@@ -1,7 +1,5 @@
 """Try a model before any slow work."""
 
-from contextlib import suppress
-
 import torch
 from torch import Tensor, nn
 
@@ -42,8 +40,13 @@ def check_model(
             return spec.facts
         torch.default_generator.manual_seed(0)
         if spec.runs_on_meta:
-            with suppress(Exception), torch.device("meta"):  # a real pass then decides, and explains
-                return _trial(spec, shape, task, probe)
+            try:
+                with torch.device("meta"):
+                    return _trial(spec, shape, task, probe)
+            except InputError:
+                raise
+            except Exception:  # it may only need values: a real pass decides, and explains
+                pass
         with explained(spec, shape):
             return _trial(spec, shape, task, probe)
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +14,9 @@ from slr_bench.errors import InputError
 from slr_bench.models.encoder import Encoder
 from slr_bench.models.inputs import SKELETON_POINTS
 from slr_bench.models.repeating import rewinder
-from slr_bench.models.spec import Converted, ModelSpec, Parts, Shape, under
+from slr_bench.models.spec import Converted, ModelSpec, Parts, Shape
 from slr_bench.models.weights.checkpoints import Checkpoint
-from slr_bench.models.wrapping import Wrapped, check_output
+from slr_bench.models.wrapping import Wrapped, check_output, from_state_dict
 
 _OFFERED = ("num_classes", "frames", "size")
 
@@ -77,10 +77,7 @@ class CustomSpec(ModelSpec):
         return Parts(encoder.train(), classifier)
 
     def convert(self, checkpoint: Checkpoint, encoder: Encoder, shape: Shape) -> Converted:
-        """From the net's own state dict."""
-        tensors, last = checkpoint.tensors, f"{encoder.classifier_name}."
-        theirs = {f"net.{key}": key for key in tensors if not key.startswith(last)}
-        return Converted({ours: tensors[key] for ours, key in theirs.items()}, under(last, tensors), theirs)
+        return from_state_dict(checkpoint.tensors, cast(_Own, encoder).classifier_name)
 
     def _make(self, shape: Shape) -> _Own:
         net = plugins.make(

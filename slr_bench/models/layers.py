@@ -79,6 +79,14 @@ def valid_steps(padded: Tensor, lengths: Tensor) -> Tensor:
     return (torch.arange(padded.shape[1]) < lengths[:, None]).to(padded.device)
 
 
+def sinusoids(steps: Tensor) -> Tensor:
+    """[T, D]: the position of each of [B, T, D] (Vaswani et al., 2017)."""
+    _, length, width = steps.shape
+    rates = 1e-4 ** (torch.arange(0, width, 2, device=steps.device) / width)
+    angles = torch.arange(length, device=steps.device)[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
 class Linear(nn.Linear):
     """A transformer's linear layer."""
 

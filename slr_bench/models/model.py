@@ -98,7 +98,7 @@ class Model(nn.Module):
         """
         blocks, flat = self.blocks(), not has_stack(self.encoder)
         for part in (*stem_of(self.encoder, blocks), *blocks):
-            set_recomputed(part, on, by_layer=flat)
+            set_recomputed(part, on, by_layer=flat or part not in blocks)
 
     def layer_depths(self) -> dict[str, int]:
         """Each parameter's depth: 0 in the stem, one more with each block, and one more again in the head."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from slr_bench.errors import InputError
 from slr_bench.models.encoder import Encoder
+from slr_bench.models.spec import Converted, Tensors, under
 
 _TOKEN_OR_POSITION = re.compile(
     r"(cls|class|query)_token|(pos|position|time)_(embed|encoding)|rel_pos_|relative_position_bias"
@@ -39,6 +40,13 @@ class Wrapped(Encoder):
             for name in names
             if _TOKEN_OR_POSITION.search(name) or any(fnmatchcase(name, pattern) for pattern in patterns)
         }
+
+
+def from_state_dict(tensors: Tensors, classifier: str | None) -> Converted:
+    """A net's own state dict, for the net wrapped and without the layer `classifier`."""
+    theirs = {f"net.{key}": key for key in tensors if not key.startswith(f"{classifier}.")}
+    state = {ours: tensors[key] for ours, key in theirs.items()}
+    return Converted(state, under(f"{classifier}.", tensors), theirs)
 
 
 def check_output(title: str, output: object, batch: int, width: int | None) -> Tensor:

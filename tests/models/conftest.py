@@ -1,5 +1,7 @@
 import random
+import zlib
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -8,6 +10,13 @@ from torch import nn
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def no_initialisation(monkeypatch):
+    """Drawing weights that are then replaced takes most of a large model's time. Any that stay are NaN."""
+    for name in "normal_", "trunc_normal_", "kaiming_normal_", "kaiming_uniform_":
+        monkeypatch.setattr(nn.init, name, lambda tensor, *_, **__: tensor.detach().fill_(torch.nan))
 
 
 @pytest.fixture(scope="session")
@@ -83,3 +92,25 @@ def train_step():
         return size, [*model.buffers(), *(value.grad for value in model.parameters())]
 
     return step
+
+
+@pytest.fixture(scope="session")
+def fill():
+    noise = torch.from_numpy(np.random.RandomState(0).standard_normal(2**22 + 1)).float()
+
+    @torch.no_grad()
+    def apply(model):
+        """Like `randomize`, but quicker, and the same on any torch: NumPy's legacy generator is frozen."""
+        for name, value in model.state_dict().items():
+            if value.is_floating_point():
+                start, count = zlib.crc32(name.encode()) % 2**20, value.numel()
+                some = noise[start : start + count]
+                some = some.repeat(-(-count // len(some)))[:count].view(value.shape)
+                if value.ndim > 1:
+                    gain = 0.3 if "non_local" in name else 1  # such a block cubes its input
+                    value.copy_(some).mul_(gain * value[0].numel() ** -0.5)
+                else:
+                    value.copy_(0.1 * some + name.endswith(("weight", "running_var")))
+        return model.eval()
+
+    return apply

@@ -8,8 +8,9 @@ import torch
 import yaml
 from torch.utils.flop_counter import FlopCounterMode
 
+from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
-from slr_bench.models import MODEL_NAMES, check_model, create_model
+from slr_bench.models import MODEL_NAMES, check_model, create_model, find_spec, load_model, save_model
 from slr_bench.models.catalog import SPECS
 
 CONFIGS = sorted((Path(__file__).parents[2] / "conf" / "model").glob("*.yaml"))
@@ -22,18 +23,62 @@ def build(name, **options):
     return create_model(name, **{"num_classes": 5, "frames": 8, "size": 48, "weights": "none"} | options)
 
 
+def configured(path):
+    config = yaml.safe_load(path.read_text())
+    return config.get("model", config)
+
+
 def test_every_model_has_a_config_with_its_default_weights():
-    configs = {path.stem: yaml.safe_load(path.read_text()) for path in CONFIGS if path.stem in SPECS}
-    configs = {stem: config.get("model", config) for stem, config in configs.items()}
-    found = {stem: (config["name"], config["weights"]) for stem, config in configs.items()}
-    assert found == {name: (name, SPECS[name].default_weights) for name in MODEL_NAMES}
+    configs = {path.stem: configured(path) for path in CONFIGS}
+    assert configs.keys() - SPECS.keys() == {"custom", "hf", "hmm_gmm", "timm", "torchvision"}
+    for name, spec in SPECS.items():
+        assert (configs[name]["name"], configs[name]["weights"]) == (name, spec.default_weights)
+        assert configs[name].get("size", 224) == spec.size
+
+
+@pytest.mark.usefixtures("no_initialisation")
+@pytest.mark.parametrize(
+    "path", [path for path in CONFIGS if path.stem != "hmm_gmm"], ids=lambda path: path.stem
+)
+@torch.no_grad()
+def test_every_config_is_saved_and_comes_back(path, fill, tmp_path):
+    config = configured(path)
+    smaller = {name: {"width": 8, "heads": 1} for name in WIDER_SWINS} | {"hf": {"num_hidden_layers": 1}}
+    net = config.get("net") and {"_target_": "torch.nn.Flatten"}
+    blueprint = Blueprint(config["name"], config.get("library"), net, options=smaller.get(path.stem, {}))
+    try:
+        model = fill(build(blueprint, frames=2, size=None if path.stem == "hf" else 32))
+    except InputError as failure:
+        if "Could not fetch" not in str(failure) and "pip install" not in str(failure):
+            raise
+        pytest.skip(str(failure))
+    save_model(model, tmp_path, classes=list("abcde"), preprocessing={})
+    loaded, card = load_model(tmp_path, trust_code=True)
+    (tmp_path / "model.safetensors").unlink()
+    assert (card.blueprint, card.revision) == (model.blueprint, find_spec(blueprint).revision)
+    assert torch.equal(loaded(clip := model.example(1)), model(clip))
+
+
+def test_options_reach_the_builder_and_are_tried():
+    wide = Blueprint("resnet3d_mini", options={"widths": [8, 12], "depth": 2})
+    assert (build(wide).encoder.width, len(build(wide).blocks())) == (12, 4)
+    assert check_model(wide, frames=8, size=48).mixes_clips
+    for name, options, message in [
+        ("resnet3d_mini", {"width": 8}, "no model.options.width. Choose from widths, depth"),
+        ("pose_conv", {"width": 8}, "It has no options"),
+        ("swin3d_mini", {"heads": 5}, "fails on 8 frames.*Check model.options"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            check_model(Blueprint(name, options=options), frames=8, size=48)
 
 
 @pytest.mark.parametrize("name", [name for name in MODEL_NAMES if name not in WIDER_SWINS])
 def test_a_training_step_reaches_every_parameter(name):
     model = build(name, frames=5, size=40)
     video = model.example(2)
-    model(video).square().sum().backward()
+    torch.manual_seed(0)
+    features = model.features(video)
+    model.head(features).square().sum().backward()
     parameters = dict(model.named_parameters())
     assert all(value.grad is not None and value.grad.isfinite().all() for value in parameters.values())
 
@@ -49,8 +94,12 @@ def test_a_training_step_reaches_every_parameter(name):
     assert "head.linear.weight" not in model.no_weight_decay()
 
     with torch.no_grad():
+        torch.manual_seed(0)
+        beside_another = model.features(torch.cat([video[:1], video[1:] // 3]))
+        mixes = not torch.allclose(beside_another[0], features[0], atol=1e-5)
+        assert check_model(name, frames=5, size=40).mixes_clips == mixes
         assert torch.equal(model.eval().head(model.features(video)), model(video))
-        assert name.startswith("pose_") or model.feature_map(video).ndim == 5
+        assert find_spec(name).inputs == "keypoints" or model.feature_map(video).ndim == 5
 
 
 @pytest.mark.parametrize("name", [name for name in MODEL_NAMES if name not in WIDER_SWINS[:2]])
@@ -84,22 +133,14 @@ def test_input_type_layout_and_batch_do_not_matter(name, clips, randomize, error
     assert error(model(video.flip(2)), expected) > 1e-4
 
 
-@pytest.mark.parametrize("name", FAMILIES)
-def test_checkpointing_changes_no_gradient_and_no_statistic(name, clips, randomize):
-    video, states = clips(8, 48, batch=4), []
-    for recompute in False, True:
-        torch.manual_seed(1)
-        model = randomize(build(name, drop_path=0.5, checkpoint_activations=recompute)).train()
-        stored = []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda x, s=stored: s.append(x.numel()) or x, lambda x: x
-        ):
-            loss = model(video).square().sum()
-        loss.backward()
-        states.append((sum(stored), [*model.buffers(), *(value.grad for value in model.parameters())]))
-    (plain_size, plain), (size, recomputed) = states
-    torch.testing.assert_close(recomputed, plain, rtol=0, atol=0)
-    assert size < 0.7 * plain_size
+@pytest.mark.parametrize("name", [*FAMILIES, "x3d_m", "pose_transformer"])
+def test_checkpointing_changes_no_gradient_and_no_statistic(name, randomize, train_step):
+    recomputed = randomize(build(name, drop_path=0.5, checkpoint_activations=True))
+    plain, video = copy.deepcopy(recomputed), recomputed.example(4)
+    plain.recompute(False)
+    (plain_size, expected), (size, found) = train_step(plain, video), train_step(recomputed, video)
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+    assert size < 0.4 * plain_size
 
 
 @pytest.mark.parametrize("name", FAMILIES)

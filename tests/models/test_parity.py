@@ -13,6 +13,7 @@ from slr_bench.models.catalog import SPECS
 from slr_bench.models.weights import formats
 
 KINETICS = {"mean": (0.45,) * 3, "std": (0.225,) * 3}
+pytestmark = pytest.mark.usefixtures("no_initialisation")
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 

@@ -4,6 +4,7 @@ import collections
 import gzip
 import json
 import pickle
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import torch
 from safetensors.torch import save_file
 from torchvision.models.video import r3d_18
 
+from slr_bench.card import verify_model
 from slr_bench.errors import InputError
 from slr_bench.models import create_model, load_model, resolve_weights, save_model
 from slr_bench.models.spec import IMAGENET, KINETICS
@@ -50,6 +52,7 @@ def r3d_state():
     return numbered(shapes)
 
 
+@pytest.mark.usefixtures("no_initialisation")
 @pytest.mark.parametrize("name", MMACTION2_KEYS)
 def test_every_key_of_mmaction2_finds_a_place_of_its_own(name, saved):
     state = numbered(MMACTION2_KEYS[name])
@@ -59,12 +62,14 @@ def test_every_key_of_mmaction2_finds_a_place_of_its_own(name, saved):
     assert (model.origin.mean, model.origin.std) == IMAGENET
 
 
+@pytest.mark.usefixtures("no_initialisation")
 def test_the_two_i3ds_are_not_confused(saved):
     with pytest.raises(InputError, match=r"stride differently.*i3d_r50_mmaction2"):
         create("i3d_r50", saved({"state_dict": numbered(MMACTION2_KEYS["i3d_r50_mmaction2"])}))
 
 
 @pytest.mark.parametrize("setting", ["mode='embedded_gaussian'", "conv1_stride_t=1"])
+@pytest.mark.usefixtures("no_initialisation")
 def test_other_i3ds_of_the_same_shapes_are_refused(setting, saved):
     content = {
         "state_dict": numbered(MMACTION2_KEYS["i3d_r50_nonlocal"]),
@@ -74,6 +79,7 @@ def test_other_i3ds_of_the_same_shapes_are_refused(setting, saved):
         create("i3d_r50_nonlocal", saved(content))
 
 
+@pytest.mark.usefixtures("no_initialisation")
 def test_normalisation_follows_the_config_in_the_file_unless_told(saved):
     config = "data_preprocessor=dict(\n mean=[\n114.75,\n114.75,\n114.75,\n], std=[57.375, 57.375, 57.375])"
     path = saved({"state_dict": numbered(MMACTION2_KEYS["mvit_v2_s"]), "meta": {"cfg": config}})
@@ -106,6 +112,7 @@ def test_position_tables_keep_the_checkpoints_length(saved, tmp_path):
         ),
     ],
 )
+@pytest.mark.usefixtures("no_initialisation")
 def test_loading_is_strict(change, message, r3d_state, saved):
     change(state := dict(r3d_state))
     with pytest.raises(InputError, match=f"weights.pth does not fit r3d_18.*{message}"):
@@ -234,6 +241,50 @@ def test_a_run_needs_its_own_model_and_its_card(run):
     (folder / "model.json").unlink()
     with pytest.raises(InputError, match="Give the run's folder"):
         create("resnet3d_mini", folder / "model.safetensors")
+
+
+def test_damaged_weights_are_noticed_wherever_they_are_read(run):
+    model, folder = run
+    verify_model(folder)
+    content = (path := folder / "model.safetensors").read_bytes()
+    middle = len(content) // 2
+    for damaged in content[:middle] + bytes(4096) + content[middle + 4096 :], content[:middle], b"":
+        path.write_bytes(damaged)
+        for read in (
+            verify_model,
+            load_model,
+            partial(create, model.name),
+            partial(resolve_weights, model.name),
+        ):
+            with pytest.raises(InputError, match=r"model.safetensors is damaged"):
+                read(folder)
+    path.unlink()
+    with pytest.raises(InputError, match=r"has no model.safetensors"):
+        verify_model(folder)
+
+
+@pytest.mark.parametrize("run", ["resnet3d_mini", "pose_conv"], indirect=True)
+def test_a_card_of_format_2_opens(run):
+    model, folder = run
+    card = json.loads((folder / "model.json").read_bytes())
+    old = {key: card[key] for key in ("name", "frames", "size", "classes", "mean", "std", "task")}
+    preprocessing = {"pose": {}} if model.blueprint.inputs == "keypoints" else {}
+    (folder / "model.json").write_text(
+        json.dumps(old | {"format_version": 2, "preprocessing": preprocessing})
+    )
+    loaded, card = load_model(folder)
+    assert card.blueprint == model.blueprint
+    assert torch.equal(loaded(example := model.example(1)), model(example))
+    (path := folder / "model.safetensors").write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(InputError, match="is damaged"):
+        verify_model(folder)
+
+
+def test_a_run_keeps_its_name_in_a_renamed_folder(run):
+    model, folder = run
+    for record, name in ('{"name": "as-trained"}', "as-trained"), ("", "run"):
+        (folder / "result.json").write_text(record)
+        assert resolve_weights(model.name, folder).name == name
 
 
 @torch.no_grad()

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from slr_bench.models.encoder import Block, Encoder
-from slr_bench.models.layers import Residual, linear
+from slr_bench.models.layers import Residual, linear, sinusoids
 
 
 class _Linear(nn.Linear):
@@ -81,9 +81,7 @@ class PoseTransformer(PoseEncoder):
         placed = torch.cat([hands[:, :, :, :1], _shapes(hands)[:, :, :, 1:]], 3)  # only the wrist says where
         numbers = [points[:, :, :8].flatten(2), placed.flatten(2), _found(points[:, :, [0, 8, 29]])]
         x = self.stem(_zeroed(torch.cat(numbers, 2)))
-        rates = 1e-4 ** (torch.arange(0, self.width, 2, device=x.device) / self.width)
-        angles = torch.arange(x.shape[1], device=x.device)[:, None] * rates
-        x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        x = x + sinusoids(x)
         for layer in self.layers:
             x = layer(x, valid)
         return self.norm(x)

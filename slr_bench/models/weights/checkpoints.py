@@ -67,8 +67,11 @@ def _load(path: Path) -> Any:
         zipped = file.read(4) == b"PK\x03\x04"
     if zipped:
         with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if min(member.header_offset for member in members):  # torch would see another archive in it
+                raise ValueError("its list of members is out of place")
             # torch.load would pass such an archive to torch.jit.load, past the unpickler.
-            if any("constants.pkl" in member.orig_filename for member in archive.infolist()):
+            if any("constants.pkl" in member.orig_filename for member in members):
                 raise ValueError("it is a TorchScript program")
     return torch.load(path, map_location="cpu", pickle_module=_PICKLE, weights_only=False)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,10 @@ _BY_HAND = (
 )
 
 
+class Absent(InputError):
+    """The file is known not to exist, as against being out of reach."""
+
+
 def fetch_timm(name: str) -> Path:
     import timm
 
@@ -28,19 +31,23 @@ def fetch_timm(name: str) -> Path:
 
 def fetch_from_hub(repository: str, names: Sequence[str], *, remedy: str = _BY_HAND) -> Path:
     """The first of these files that a Hugging Face repository has, through that library's cache."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
-    try:
-        return Path(hf_hub_download(repository, names[0]))
-    except Exception as error:  # the hub raises its HTTP client's errors as well as its own
-        if isinstance(error, EntryNotFoundError) and names[1:]:
-            with suppress(InputError):
-                return fetch_from_hub(repository, names[1:])
-        cause = str(error).partition("\n")[0][:200] or type(error).__name__
-        raise InputError(
-            f"Could not fetch https://huggingface.co/{repository}/resolve/main/{names[0]} ({cause}). {remedy}"
-        ) from error
+    failures, unknown = [], False
+    for name in names:
+        try:
+            return Path(hf_hub_download(repository, name))
+        except Exception as error:  # the hub raises its HTTP client's errors as well as its own
+            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+            failures.append(f"https://huggingface.co/{repository}/resolve/main/{name} ({cause})")
+            absent = isinstance(error, EntryNotFoundError)
+            if isinstance(error, LocalEntryNotFoundError):  # offline: the cache remembers what was not there
+                absent = try_to_load_from_cache(repository, name) is not None
+            elif not absent:
+                raise InputError(f"Could not fetch {failures[-1]}. {remedy}") from None
+            unknown = unknown or not absent
+    raise (InputError if unknown else Absent)(f"Could not fetch {failures[0]}. {remedy}")
 
 
 def fetch_address(address: str) -> Path:
