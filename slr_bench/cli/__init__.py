@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": ("datasets", "OVERRIDES", "audit a dataset"),
     "cache": ("cache", "OVERRIDES | --show | --clear", "build, show or clear the caches"),
     "download": ("datasets", "NAME --to DIR", "fetch a dataset"),
+    "runs": ("runs", "[DIR]", "list the runs: label, date, state, score, what differs"),
     "report": ("report", "DIR... --out DIR", "write the leaderboard of any runs"),
     "predict": ("predict", "MODEL VIDEO... [--json] [--stream]", "name the signs in videos"),
     "export": ("export", "RUN --out DIR", "write a run's model as ONNX"),

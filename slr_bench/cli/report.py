@@ -14,7 +14,9 @@ def report(arguments: Sequence[str]) -> None:
     parser.add_argument(
         "--shared-clips", action="store_true", help="rescore runs on the test clips that they all have"
     )
-    parser.add_argument("--caveat", default="", metavar="TEXT", help="a warning to put above every table")
+    parser.add_argument(
+        "--caveat", default="", metavar="TEXT", help="a warning to put on every table and figure"
+    )
     options = parser.parse_args(arguments)
 
     from slr_bench.reports import write_report

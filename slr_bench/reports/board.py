@@ -5,38 +5,53 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from importlib.resources import files
-from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.differences import note_differences
-from slr_bench.reports.grouping import Seeds, group_runs, keep_shared_clips, partition
-from slr_bench.reports.rows import TOO_LONG, Row, all_test_clips, score_row, seed_scores
+from slr_bench.plugins import TARGET
+from slr_bench.reports.differences import Entry, differences
+from slr_bench.reports.grouping import Seeds, group_runs, keep_shared_clips
+from slr_bench.reports.partition import partition
+from slr_bench.reports.rows import TOO_LONG, Row, all_scored_clips, score_row
 from slr_bench.reports.runs import Collection
 from slr_bench.reports.stats.metrics import METRICS, Metric
 from slr_bench.reports.stats.sentences import units
-from slr_bench.reports.stats.uncertainty import ALPHA, holm, seeds_p
+from slr_bench.reports.verdicts import Contender, Ground, cheapest_first, choose, judge, preference
 from slr_bench.results.record import Data, Record, TranslationMetrics
-from slr_bench.storage import value_digest
 
 _TARGETS = {"glosses": "glosses", "pseudo_glosses": "pseudo-glosses", "sentence": "sentences"}
+# Settings that every row shows in any case.
+_SHOWN = (
+    *("model.library", "recipe.name", "trainer.probe", "evaluated", "onnx", "fusion.parts"),
+    *(f"sampler.{key}" for key in ("name", "frames", "interval", "views")),
+    *(f"{section}.{TARGET}" for section in ("loss", "optimizer", "dataset")),
+)
 
 
 @dataclass
 class Table:
-    """Rows with the same task, test clips, labels and protocol, best first."""
+    """Rows with the same task, scored clips, labels and protocol, best first."""
 
     id: str  # unique in the report, and safe as a file name
     dataset: str
     protocol: str
     task: str
     target: str
-    test_clips: int
+    split: Literal["val", "test"]  # whose scores the rows hold
+    clips: int
     classes: int
     caveats: list[str]
     notes: list[str]  # on how sentences were scored
+    pick: int | None  # the index of the row that validation chooses
+    picked_by: Ground | None  # what parted it from the next
     rows: list[Row]
+    given_caveat: str = ""  # by the user; the first of `caveats`
+
+    @property
+    def leader(self) -> Row:
+        """The row that the others are compared with."""
+        return self.rows[self.pick or 0]
 
     @property
     def metric(self) -> Metric:
@@ -45,7 +60,9 @@ class Table:
     @property
     def title(self) -> str:
         title = f"{self.dataset}, {self.protocol} protocol"
-        return title if self.target == "sign" else f"{title}, {self.metric.title} of {_TARGETS[self.target]}"
+        if self.target != "sign":
+            title += f", {self.metric.title} of {_TARGETS[self.target]}"
+        return title + ", on validation" * (self.split == "val")
 
 
 class Unranked(NamedTuple):
@@ -62,11 +79,11 @@ class Board:
     published: list[dict[str, str]]
 
 
-def build_board(found: Collection, *, shared_clips: bool = False) -> Board:
+def build_board(found: Collection, *, shared_clips: bool = False, caveat: str = "") -> Board:
     groups = group_runs(keep_shared_clips(found.runs) if shared_clips else found.runs)
     tables = [_table(group, found.texts) for group in groups]
     tables.sort(
-        key=lambda table: (table.dataset, table.protocol, table.title, -table.test_clips, -len(table.rows))
+        key=lambda table: (table.dataset, table.protocol, table.title, -table.clips, -len(table.rows))
     )
     taken: Counter[str] = Counter()
     for table in tables:
@@ -76,10 +93,15 @@ def build_board(found: Collection, *, shared_clips: bool = False) -> Board:
     for alike in partition(tables, lambda table: table.title):
         for table in alike[1:]:
             table.caveats.append(
-                "Its test clips, folds or classes differ from those of the first table of this name, "
-                "so the two are not ranked together. If only the clips differ, report with --shared-clips."
+                f"Its {table.split} clips, folds or classes differ from those of the first table of this "
+                "name, so the two are not ranked together."
+                + " If only the clips differ, report with --shared-clips."
+                * (table.split == "test")
             )
-    unranked = [Unranked(r.name, r.status, _why_unranked(r), r.command) for r in found.unfinished]
+    for table in tables if caveat else ():
+        table.given_caveat = caveat
+        table.caveats.insert(0, caveat)
+    unranked = [Unranked(r.name, r.status, _why_unranked(r), r.command) for r in found.unscored]
     for folder, cause in found.left_out:
         name = folder.resolve().name
         unranked.append(Unranked(name, "left out", cause.replace(str(folder), name, 1), ""))
@@ -94,63 +116,55 @@ def slug(text: str) -> str:
 
 
 def _table(groups: list[Seeds], texts: list[str]) -> Table:
-    entries = [(score_row(seeds, texts), seeds) for seeds in groups]
+    record, split = groups[0][0][0].record, groups[0][0][0].split
+    contenders = [Contender(score_row(seeds, texts), seeds) for seeds in groups]
     # Equal scores are ordered by setting, so that the report does not depend on the order of its folders.
-    entries.sort(key=lambda entry: (-entry[0].merit, *_cheapest_first(entry[0])))
-    rows = [row for row, _ in entries]
-    _compare_with_leader(entries, texts)
-    for of_model in partition(
-        [entry for entry in entries if not entry[0].fused], lambda entry: entry[0].model
-    ):
-        _choose_on_validation(of_model)
-    note_differences(rows)
-    record = entries[0][1][0][0].record
-    data, signs = record.data, record.task == "classification"
+    order = cheapest_first if split == "test" else preference
+    contenders.sort(key=lambda contender: (-contender.row.merit, order(contender.row)))
+    rows, groups = [row for row, _ in contenders], [seeds for _, seeds in contenders]
+    pick, picked_by = choose(contenders)
+    judge(contenders, pick, texts)
+    entries = [Entry(row.settings, row.model, row.weights, row.sampling) for row in rows]
+    for row, notes in zip(rows, differences(entries, _SHOWN), strict=True):
+        row.rank, row.differences = 1 + sum(other.merit > row.merit for other in rows), notes
+    data, signs = groups[0][0][0].record.data, record.task == "classification"
+    name = f"{data.name} {data.protocol}" + ("" if signs else f" {record.task}")
     return Table(
-        id=slug(f"{data.name} {data.protocol}" + ("" if signs else f" {record.task}")) or "table",
+        id=(slug(name) or "table") + "-val" * (split == "val"),
         dataset=data.name,
         protocol=data.protocol,
         task=record.task,
         target=data.target,
-        test_clips=rows[0].score.clips,
+        split=split,
+        clips=rows[0].score.clips,
         classes=len(data.classes),
-        caveats=_caveats(data, [seeds for _, seeds in entries]),
-        notes=[] if signs else _sentence_notes([seeds for _, seeds in entries]),
+        caveats=_caveats(data, groups) + _repeats_caveat(rows, split),
+        notes=[] if signs else _sentence_notes(groups),
+        pick=pick,
+        picked_by=picked_by,
         rows=rows,
     )
 
 
-def _cheapest_first(row: Row) -> tuple:
-    return row.total_gflops or inf, row.model, row.frames or 0, row.interval or 0, value_digest(row.settings)
-
-
-def _compare_with_leader(entries: list[tuple[Row, Seeds]], texts: list[str]) -> None:
-    (leader, leader_seeds), *others = entries
-    leader_clips, leader_scores = all_test_clips(leader_seeds), seed_scores(leader_seeds)
-    p_values = [
-        leader.metric.scorer.paired_p(leader_clips, all_test_clips(seeds), (leader.seeds, row.seeds), texts)
-        for row, seeds in others
+def _repeats_caveat(rows: list[Row], split: str) -> list[str]:
+    counts = {row.repeats_train for row in rows}
+    if not (most := max(counts)):
+        return []
+    earlier = "training or validation" if split == "test" else "training"
+    return [
+        f"Repeated clips: {'up to ' * (len(counts) > 1)}{most:,} of the {rows[0].score.clips:,} {split} "
+        f"clips {'repeat' if most > 1 else 'repeats'} a {earlier} clip. The scores include them."
     ]
-    for (row, seeds), p_clips in zip(others, holm(p_values), strict=True):
-        row.rank = 1 + sum(other.merit > row.merit for other, _ in entries)
-        p_seeds = seeds_p(leader_scores, seed_scores(seeds))
-        row.verdict = "behind" if max(p_clips, p_seeds or 0) < ALPHA else "tie"
-        row.p_clips, row.p_seeds = round(p_clips, 8), p_seeds and round(p_seeds, 8)
-
-
-def _choose_on_validation(entries: list[tuple[Row, Seeds]]) -> None:
-    """Mark one model's best setting, if all were validated on the same clips. Test scores play no part."""
-    val_sets = {tuple(run.val.keys().tobytes() for run in seeds[0]) for _, seeds in entries}
-    rows = [row for row, _ in entries]
-    if len(val_sets) == 1 and all(row.val is not None for row in rows):
-        min(
-            rows, key=lambda row: (-row.metric.sign * (row.val or 0), *_cheapest_first(row))
-        ).best_on_val = True
 
 
 def _caveats(data: Data, rows: list[Seeds]) -> list[str]:
     caveats = []
     folds = rows[0][0]
+    if folds[0].split == "val":
+        caveats.append(
+            "Validation scores: these runs left the test clips unread. They are for choosing a setting, and "
+            "flatter the chosen one. slr-bench evaluate run=RUN scores it on test."
+        )
     if data.synthetic:
         caveats.append("Synthetic data: these scores say nothing about real signing.")
     if data.target == "pseudo_glosses":
@@ -177,10 +191,10 @@ def _caveats(data: Data, rows: list[Seeds]) -> list[str]:
 
 
 def _sentence_notes(rows: list[Seeds]) -> list[str]:
-    clips = all_test_clips(rows[0])
+    clips = all_scored_clips(rows[0])
     count = len(np.unique(units(clips)))
     kind = "sentences" if count == len(np.unique(clips.id)) else "source videos"
-    scored = [run.record.metrics["test"] for seeds in rows for folds in seeds for run in folds]
+    scored = [run.record.metrics[run.split] for seeds in rows for folds in seeds for run in folds]
     signatures = {
         f"sacrebleu's signatures: BLEU {metrics.bleu_signature} and chrF {metrics.chrf_signature}."
         for metrics in scored
@@ -209,7 +223,7 @@ def _why_unranked(record: Record) -> str:
         "failed": record.error or "No cause was recorded.",
         "running": "Still running, or interrupted.",
         "stopped": "Cut short by successive halving, and not scored on test.",
-        "finished": "It has no test predictions.",
+        "finished": "It has no validation clips, and left test unread. slr-bench evaluate run=RUN scores it.",
     }
     metric, reached = METRICS[record.task], ""
     scored = [x for epoch in record.history if (x := getattr(epoch, f"val_{metric.key}")) is not None]

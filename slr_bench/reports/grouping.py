@@ -1,27 +1,17 @@
 """Decide which runs make one row, and which rows may be ranked together."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
+from slr_bench.reports.partition import partition
 from slr_bench.reports.runs import Run
 from slr_bench.storage import value_digest
 
-Item = TypeVar("Item")
 Folds = list[Run]  # the runs of one setting and seed, in order of fold
 Seeds = list[Folds]  # one row: each seed has the same folds, and so the same test clips
-
-
-def partition(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    """Items with equal keys, in order of first appearance."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
 
 
 def group_runs(runs: list[Run]) -> list[list[Seeds]]:
@@ -65,9 +55,9 @@ def _task(run: Run) -> Hashable:
     # Choosing among 20 classes is easier than among 100, even on the same clips.
     data = run.record.data
     goal = run.record.task, data.target, frozenset(data.classes)
-    return data.name, data.protocol, data.folds, data.synthetic, goal
+    return data.name, data.protocol, data.folds, data.synthetic, goal, run.split
 
 
 def _test_set(run: Run) -> Hashable:
     data = run.record.data
-    return data.fold, run.test.keys().tobytes(), None if run.rescored else data.test_digest
+    return data.fold, run.scored.keys().tobytes(), None if run.rescored else data.test_digest

@@ -1,15 +1,15 @@
 """Score one row: the runs that differ only in seed or fold."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.grouping import Seeds, partition
+from slr_bench.reports.grouping import Seeds
+from slr_bench.reports.partition import partition
 from slr_bench.reports.runs import Run
-from slr_bench.reports.settings import settings_of
+from slr_bench.reports.settings import frames_of, measured, model_name, sampling_of, settings_of, views_of
 from slr_bench.reports.stats.clips import Clips, joined
 from slr_bench.reports.stats.metrics import Metric
 from slr_bench.reports.stats.sentences import Corpus, Example
@@ -18,12 +18,16 @@ from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.record import Cost, Epoch, Part
 
 TOO_LONG = "too long"
+PLAIN_PRECISION = "float32"
+_MANY_WITHOUT_PERSON = 0.05  # of the clips
 
 
 class Member(NamedTuple):
     """One of a row's runs."""
 
     name: str
+    label: str | None
+    date: str | None
     seed: Any
     fold: int | None
     score: float
@@ -44,6 +48,10 @@ class Row:
     weights: str | None
     recipe: str | None
     flags: list[str]
+    labels: list[str]
+    precision: list[str]  # each that one of its runs states
+    repeats_train: int  # scored clips that repeat one that the model was trained or selected on
+    no_person: int  # clips, of any split, in whose keypoints nobody was found
     padding: float | None
     seeds: int
     folds: int
@@ -51,6 +59,7 @@ class Row:
     # A score that the predictions cannot give is absent.
     scores: dict[str, Score]
     val: float | None  # None for a fusion too, as it was fitted to these clips
+    val_loss: float | None  # of the epochs that were kept
     seed_sd: float | None  # of the ranking score, as is fold_sd
     fold_sd: float | None
     cost: Cost | None
@@ -62,7 +71,8 @@ class Row:
     runs: list[Member]
     # The rest depends on the other rows of the table.
     rank: int = 1
-    verdict: Literal["leader", "tie", "behind"] = "leader"
+    # The leader is the row that the others are compared with: validation's pick, or else the highest.
+    verdict: Literal["leader", "tie", "behind", "ahead"] = "leader"
     p_clips: float | None = None
     p_seeds: float | None = None
     best_on_val: bool = False
@@ -83,78 +93,75 @@ class Row:
 
     @property
     def sampling(self) -> str:
-        return sampling(self.frames, self.interval)
+        return sampling_of(self.settings)
 
     @property
     def total_gflops(self) -> float | None:
         """For one clip, over all its views."""
-        return self.cost.gflops * (self.views or 1) if self.cost else None
-
-
-def sampling(frames: int | str | None, interval: int | str | None) -> str:
-    if interval:
-        return f"{frames or 'all'} × {interval}"
-    return f"{frames} uniform" if frames else ""
-
-
-def views_of(settings: Mapping[str, Any]) -> int | None:
-    views = settings.get("sampler.views")
-    return views and views * (2 if settings.get("pose.mirror_view") else 1)
+        return self.cost.gflops * (self.views or 1) if self.cost and self.cost.gflops else None
 
 
 def score_row(seeds: Seeds, texts: list[str]) -> Row:
     runs = [run for folds in seeds for run in folds]
-    record, metric, clips = runs[0].record, runs[0].metric, all_test_clips(seeds)
+    record, metric, clips = runs[0].record, runs[0].metric, all_scored_clips(seeds)
     scorer = metric.scorer
     one_source = all(run.record.weights == record.weights for run in runs)
     settings = settings_of(record) if one_source else runs[0].settings
     # Disjoint folds are pooled into one repeat per seed; overlapping splits are each a repeat.
-    repeat = np.repeat(np.arange(len(runs)), [len(run.test.id) for run in runs])
+    repeat = np.repeat(np.arange(len(runs)), [len(run.scored.id) for run in runs])
     if record.data.disjoint_folds:
         repeat //= len(seeds[0])
     scores, signers = scorer.scores(clips, repeat, texts)
-    unknown = {name for run in runs for name, value in run.record.metrics["test"] if value is None}
-    by_run = np.array([[scorer.value(run.test) for run in folds] for folds in seeds])
+    unknown = {name for run in runs for name, value in run.record.metrics[run.split] if value is None}
+    by_run = np.array([[scorer.value(run.scored) for run in folds] for folds in seeds])
     validated = all(len(run.val.id) and not run.record.parts for run in runs)
     signs = record.task == "classification"
-    frames = settings.get("sampler.frames") if signs else None
+    frames = frames_of(settings)
     too_long = sorted({id_ for run in runs for id_ in run.record.too_long})
+    precision = sorted({name for run in runs if (name := run.record.environment.get("precision"))})
+    repeats_train = len(np.unique(clips.id[~clips.subsets["without_repeats"]]))
+    no_person = max(run.record.data.no_person for run in runs)
     return Row(
         metric=metric,
-        model=str(settings.get("model.name", record.name)),
+        model=_display_name(runs) or model_name(settings),
         frames=frames,
         interval=settings.get("sampler.interval"),
         views=views_of(settings),
         weights=record.weights.name if record.weights and one_source else settings.get("model.weights"),
         recipe=settings.get("recipe.name"),
-        flags=_flags(seeds, len(too_long)),
+        flags=_flags(seeds, len(too_long), precision, repeats_train, no_person),
+        labels=sorted({run.record.label for run in runs if run.record.label}),
+        precision=precision,
+        repeats_train=repeats_train,
+        no_person=no_person,
         padding=fmean(run.record.data.padding for run in runs) if frames else None,
         seeds=len(seeds),
         folds=len(seeds[0]),
         scores={name: score for name, score in scores.items() if name not in unknown},
         val=round(fmean(scorer.value(run.val) for run in runs), 10) if validated else None,
+        val_loss=_val_loss(runs) if validated else None,
         seed_sd=_spread(seed_scores(seeds)),
         fold_sd=_spread(by_run.mean(0)),
         cost=_mean_cost(runs),
         signers=dict(sorted((texts[code], score) for code, score in signers.items() if texts[code])),
         confusions=confusions(clips, texts) if signs else [],
-        examples=scorer.examples(runs[0].test, texts) if isinstance(scorer, Corpus) else [],
+        examples=scorer.examples(runs[0].scored, texts) if isinstance(scorer, Corpus) else [],
         too_long=too_long,
         settings=dict(sorted(settings.items())),
         runs=list(map(_member, runs)),
     )
 
 
-def all_test_clips(seeds: Seeds) -> Clips:
-    return joined(run.test for folds in seeds for run in folds)
+def all_scored_clips(seeds: Seeds) -> Clips:
+    return joined(run.scored for folds in seeds for run in folds)
 
 
 def seed_scores(seeds: Seeds) -> np.ndarray:
     """The ranking score of each seed [seeds], with its folds pooled or averaged."""
     value = seeds[0][0].metric.scorer.value
     if seeds[0][0].record.data.disjoint_folds:
-        return np.array([value(all_test_clips([folds])) for folds in seeds])
-    return np.mean([[value(run.test) for run in folds] for folds in seeds], axis=1)
+        return np.array([value(all_scored_clips([folds])) for folds in seeds])
+    return np.mean([[value(run.scored) for run in folds] for folds in seeds], axis=1)
 
 
 def _spread(scores: np.ndarray) -> float | None:
@@ -164,12 +171,31 @@ def _spread(scores: np.ndarray) -> float | None:
 def _member(run: Run) -> Member:
     record = run.record
     facts = record.selected_epoch, record.command, record.environment, record.parts, record.history
-    return Member(record.name, run.seed, record.data.fold, run.metric.scorer.value(run.test), *facts)
+    score = run.metric.scorer.value(run.scored)
+    return Member(record.name, record.label, record.date, run.seed, record.data.fold, score, *facts)
 
 
-def _flags(seeds: Seeds, too_long: int) -> list[str]:
+def _display_name(runs: list[Run]) -> str | None:
+    """The last that was given to any of the runs."""
+    named = [(run.record.date or "", name) for run in runs if (name := run.record.display_name)]
+    return max(named)[1] if named else None
+
+
+def _val_loss(runs: list[Run]) -> float | None:
+    """Unknown for a run that was not trained in epochs, such as an evaluation."""
+    losses = [
+        epoch.val_loss
+        for run in runs
+        for epoch in run.record.history
+        if epoch.epoch == run.record.selected_epoch and epoch.val_loss is not None
+    ]
+    return round(fmean(losses), 10) if len(losses) == len(runs) and np.isfinite(losses).all() else None
+
+
+def _flags(seeds: Seeds, too_long: int, precision: list[str], repeats: int, no_person: int) -> list[str]:
     folds = seeds[0]
     data, settings = folds[0].record.data, folds[0].settings
+    empty = no_person / max(sum(split.readable for split in data.coverage.values()), 1)
     flags = {
         "synthetic": data.synthetic,
         "pseudo-glosses": data.target == "pseudo_glosses",
@@ -178,17 +204,22 @@ def _flags(seeds: Seeds, too_long: int) -> list[str]:
         "shared clips": any(run.rescored for run in folds),
         "imported": "imported" in settings,
         f"{too_long:,} {TOO_LONG}": too_long > 0,
+        f"{repeats:,} repeated clip" + "s" * (repeats > 1): repeats > 0,
+        f"no person in {empty:.0%} of clips": empty >= _MANY_WITHOUT_PERSON,
+        f"runs mix precisions: {', '.join(precision)}": len(precision) > 1,
     }
     return [flag for flag, applies in flags.items() if applies]
 
 
 def _mean_cost(runs: list[Run]) -> Cost | None:
     """Times from different devices are never averaged: the device with the most runs speaks for the row."""
-    costs = [run.record.cost for run in runs if run.record.cost]
+    costs = [measured(run.record.cost) for run in runs if run.record.cost]
     if not costs:
         return None
     costs = max(partition(costs, lambda cost: (cost.device, cost.devices)), key=len)
-    measured = [name for name, value in costs[0] if isinstance(value, float)]
-    return costs[0].model_copy(
-        update={name: fmean(getattr(cost, name) for cost in costs) for name in measured}
-    )
+    means = {
+        name: fmean(values)
+        for name in Cost.model_fields
+        if (values := [value for cost in costs if isinstance(value := getattr(cost, name), float)])
+    }
+    return costs[0].model_copy(update=means)

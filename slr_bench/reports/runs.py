@@ -1,17 +1,17 @@
 """Find run folders and load their records and predictions, leaving out the ones that cannot be trusted."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from slr_bench.errors import InputError
+from slr_bench.reports.finding import Damaged, read_records, runs_by_name
 from slr_bench.reports.settings import settings_of, trace_sources
 from slr_bench.reports.stats.clips import Clips, clips_of
 from slr_bench.reports.stats.metrics import METRICS, Metric
@@ -34,6 +34,15 @@ class Run:
         return self.record.config.get("seed")
 
     @property
+    def split(self) -> Literal["val", "test"]:
+        """The one that ranks the run: validation, if it left the test clips unread."""
+        return "test" if len(self.test.id) else "val"
+
+    @property
+    def scored(self) -> Clips:
+        return getattr(self, self.split)
+
+    @property
     def metric(self) -> Metric:
         return METRICS[self.record.task]
 
@@ -45,45 +54,43 @@ class Run:
 
 @dataclass
 class Collection:
-    runs: list[Run] = field(default_factory=list)  # finished, with test predictions
-    unfinished: list[Record] = field(default_factory=list)
-    left_out: list[tuple[Path, str]] = field(default_factory=list)  # folder and cause
+    runs: list[Run] = field(default_factory=list)  # finished, with predictions
+    unscored: list[Record] = field(default_factory=list)
+    left_out: list[Damaged] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
 
 
 def load_runs(folders: Sequence[Path]) -> Collection:
-    found = Collection()
+    records, damaged = read_records(folders)
+    found = Collection(left_out=damaged)
     codes: dict[str, int] = defaultdict(count().__next__)
-    runs: dict[str, Run] = {}
-    unfinished: dict[str, Record] = {}
-    for folder in _find(folders):
+    runs: dict[tuple, Run] = {}
+    unscored: dict[str, Record] = {}
+    for folder, record in records:
         try:
-            record = read_record(folder)
             run = _load(folder, record, codes)
         except (InputError, OSError) as error:
-            found.left_out.append((folder, str(error)))
+            found.left_out.append(Damaged(folder, str(error)))
             continue
         identity = value_digest([record.config, record.data.fingerprint, record.data.fold])
-        if run is None or not len(run.test.id):
-            unfinished.setdefault(identity, record)
+        if run is None:
+            unscored.setdefault(identity, record)
             continue
-        first = runs.setdefault(identity + str(run.settings.get("model.sha256")), run)
-        if not np.array_equal(first.test.outcome, run.test.outcome):
+        first = runs.setdefault((identity, run.settings.get("model.sha256"), run.split), run)
+        if not np.array_equal(first.scored.outcome, run.scored.outcome):
             cause = (
                 f"{folder} has the settings, seed and data of {first.record.name} but other predictions. "
                 "The one found first is used; give a repeat its own seed."
             )
-            found.left_out.append((folder, cause))
-    known = {run.record.name: run.record for run in runs.values()}
+            found.left_out.append(Damaged(folder, cause))
+    known = {record.name: record for _, record in records}
     found.runs = _with_sources(sorted(runs.values(), key=lambda run: run.record.name), known)
-    found.unfinished = sorted((r for r in unfinished.values() if r.name not in known), key=lambda r: r.name)
+    ranked = {run.record.name for run in found.runs}
+    found.unscored = sorted((r for r in unscored.values() if r.name not in ranked), key=lambda r: r.name)
+    found.left_out.sort()
     found.texts = list(codes)
-    if not found.runs and not found.unfinished:
-        causes = [cause for _, cause in found.left_out]
-        places = ", ".join(map(str, folders))
-        raise InputError(
-            "\n".join(causes) or f"No {RECORD_FILE} under {places}. Give folders that hold runs."
-        )
+    if not found.runs and not found.unscored:
+        raise InputError("\n".join(cause for _, cause in found.left_out))
     return found
 
 
@@ -98,35 +105,24 @@ def _with_sources(runs: list[Run], known: dict[str, Record]) -> list[Run]:
     def start(run: Run) -> tuple:
         return run.record.weights and run.record.weights.name, run.settings.get("onnx")
 
-    contents = defaultdict(set)
+    def traced(run: Run) -> Run:
+        def find(name: str) -> Record | None:
+            if name in known:
+                return known[name]
+            source = beside(run.folder.resolve().parent).get(name)
+            return source.record if source else None
+
+        return replace(run, sources=trace_sources(run.record, find))
+
+    beside, contents = cache(runs_by_name), defaultdict(set)
     for run in runs:
         contents[start(run)].add(run.settings.get("model.sha256"))
-    return [
-        replace(run, sources=trace_sources(run.record, run.folder, known))
-        if len(contents[start(run)]) == 1
-        else run
-        for run in runs
-    ]
-
-
-def _find(folders: Sequence[Path]) -> Iterator[Path]:
-    visited = set()
-    for top in folders:
-        if not top.is_dir():
-            raise InputError(f"{top} is not a folder. Give run folders, or folders that hold them.")
-        for parent, children, files in os.walk(top, followlinks=True):
-            folder = Path(parent)
-            children[:] = sorted(name for name in children if not name.startswith("."))
-            if folder.resolve() in visited:
-                children.clear()
-            elif RECORD_FILE in files:
-                yield folder
-            visited.add(folder.resolve())
+    return [traced(run) if len(contents[start(run)]) == 1 else run for run in runs]
 
 
 def _load(folder: Path, record: Record, codes: dict[str, int]) -> Run | None:
     """None for a run that is unfinished, or that scored no clip."""
-    if record.status != "finished" or not record.metrics:
+    if record.status != "finished" or not any(split in record.metrics for split in ("val", "test")):
         return None
     columns = read_columns(folder, Prediction if record.task == "classification" else SentencePrediction)
     split = np.fromiter(map(codes.__getitem__, columns["split"]), np.int32)

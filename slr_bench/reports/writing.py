@@ -17,12 +17,9 @@ def write_report(folders: Sequence[Path], out: Path, *, shared_clips: bool = Fal
     """Report on the runs in or under `folders`, print the tables, and return the path of the HTML page.
 
     With `shared_clips`, runs on different copies of a dataset are rescored on the test clips they all have.
-    `caveat` stands above every table.
+    `caveat` stands above every table, and on every figure.
     """
-    board = build_board(load_runs(folders), shared_clips=shared_clips)
-    if caveat:
-        for table in board.tables:
-            table.caveats.insert(0, caveat)
+    board = build_board(load_runs(folders), shared_clips=shared_clips, caveat=caveat)
     try:
         out.mkdir(parents=True, exist_ok=True)
         figures = write_figures(board, out)

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slr_bench import __version__
 from slr_bench.errors import InputError
 from slr_bench.reports.board import slug
-from slr_bench.reports.rows import sampling, views_of
+from slr_bench.reports.finding import runs_by_name
 from slr_bench.reports.runs import Run
+from slr_bench.reports.settings import model_name, sampling_of, views_of
 from slr_bench.results.calibration import Scores
 from slr_bench.results.fusion import fit_fusion
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, read_predictions
 from slr_bench.results.record import Cost, Part, Record, write_record
 from slr_bench.results.scores import SCORES_FILE, ranks_of, read_scores, write_scored
 from slr_bench.runs.pairing import pair_runs
+from slr_bench.runs.provenance import commit_of, now
 from slr_bench.storage import value_digest
 
 DEFAULT_NAME = "fusion"
@@ -34,15 +37,21 @@ def fuse_runs(
     """One fusion for each fold and seed of the runs in or under `folders`, by default beside its parts."""
     if not name.strip():
         raise InputError("The fusion's name is empty. Give the name that its row should have.")
-    groups = pair_runs(folders)
+    groups = pair_runs(folders, stem=_stem(name))
     for parts in groups:  # so that a fault in the last fold leaves no half of a row behind
         for run in parts:
             _read(run, run.record.data.classes)
     output = output or groups[0][0].folder.resolve().parent
-    return [_fuse(parts, output, name) for parts in groups]
+    earlier = {name: at for name, (at, _) in runs_by_name(output).items() if at.parent == output}
+    return [_fuse(parts, output, name, earlier) for parts in groups]
 
 
-def _fuse(runs: list[Run], output: Path, name: str) -> Fused:
+def _stem(name: str) -> str:
+    return slug(name) or DEFAULT_NAME
+
+
+def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) -> Fused:
+    """It takes a moment, so it is done every time, which also mends a fusion whose files are damaged."""
     # Parts may have been trained on different clips. The fusion is marked as partial if any of them is.
     data = max((run.record.data for run in runs), key=lambda data: len(data.absent))
     answers, tables = zip(*(_read(run, data.classes) for run in runs), strict=True)
@@ -79,15 +88,20 @@ def _fuse(runs: list[Run], output: Path, name: str) -> Fused:
         for run, temperature, weight in zip(runs, *fusion, strict=True)
     ]
     record = Record(
-        name=f"{data.name}-{slug(name) or DEFAULT_NAME}-{value_digest([config, names])[:10]}",
+        name=f"{data.name}-{_stem(name)}-{value_digest([config, names])[:10]}",
         status="finished",
         config=config,
         command=shlex.join(["slr-bench", "fuse", *names, *(["--name", name] * (name != DEFAULT_NAME))]),
-        data=data.model_copy(update={"padding": 0.0}),
+        date=now(),
+        commit=commit_of(Path.cwd()),
+        data=data.model_copy(
+            update={"padding": 0.0, "no_person": max(r.record.data.no_person for r in runs)}
+        ),
         parts=parts,
         cost=_cost(runs),
+        environment=_environment(runs),
     )
-    folder = output / record.name
+    folder = earlier.get(record.name, output / record.name)  # its folder may have been renamed
     folder.mkdir(parents=True, exist_ok=True)
     record.metrics = write_scored(folder, rows, table)
     write_record(folder, record)
@@ -114,8 +128,12 @@ def _label(run: Run) -> str:
     settings = run.settings
     if run.record.parts:
         return f"({' + '.join(settings['fusion.parts'])})"
-    frames = sampling(settings.get("sampler.frames"), settings.get("sampler.interval"))
-    return f"{settings.get('model.name')} {frames}".strip()
+    return f"{model_name(settings)} {sampling_of(settings)}".strip()
+
+
+def _environment(runs: list[Run]) -> dict[str, str]:
+    used = {name for run in runs for name in run.record.environment.get("precision", "").split("+") if name}
+    return {"slr_bench": __version__} | ({"precision": "+".join(sorted(used))} if used else {})
 
 
 def _models(record: Record) -> list[str]:
@@ -131,15 +149,15 @@ def _cost(runs: list[Run]) -> Cost | None:
 
     def total(name: str, *, per_view: bool = False) -> float:
         """0, which stands for not measured, if a part was not."""
-        values = [getattr(cost, name) * (views if per_view else 1) for cost, views in costs]
+        values = [(getattr(cost, name) or 0) * (views if per_view else 1) for cost, views in costs]
         return sum(values) if all(values) else 0
 
     return Cost(
         device=" + ".join(dict.fromkeys(cost.device for cost, _ in costs)),
         devices=max(cost.devices for cost, _ in costs),
         parameters=int(total("parameters")),
-        gflops=total("gflops", per_view=True),
-        latency_ms=total("latency_ms", per_view=True),
+        gflops=total("gflops", per_view=True) or None,
+        latency_ms=total("latency_ms", per_view=True) or None,
         peak_memory_mb=max(cost.peak_memory_mb for cost, _ in costs),
         train_seconds=total("train_seconds"),
         clips_per_second=0,

@@ -1,5 +1,6 @@
 """Decide which runs are fused with which, and refuse those whose fusion would leak or mean nothing."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from slr_bench.console import console
 from slr_bench.errors import InputError
-from slr_bench.reports.grouping import Seeds, group_runs, partition
+from slr_bench.reports.finding import runs_by_name
+from slr_bench.reports.grouping import Seeds, group_runs
+from slr_bench.reports.partition import partition
 from slr_bench.reports.runs import Run, load_runs
 from slr_bench.results.record import RECORD_FILE, read_record
 from slr_bench.results.scores import SCORES_FILE
@@ -16,9 +19,12 @@ from slr_bench.storage import value_digest
 _LEAK = "One may have been trained on the other's test clips."
 
 
-def pair_runs(folders: Sequence[Path]) -> list[list[Run]]:
-    """The parts of each fusion: one for every fold and seed. A lone setting's seeds are fused together."""
-    runs, texts = _candidates(folders)
+def pair_runs(folders: Sequence[Path], *, stem: str) -> list[list[Run]]:
+    """The parts of each fusion: one for every fold and seed. A lone setting's seeds are fused together.
+
+    `stem` stands between the dataset and the digest in the names of the fusions that are to be made.
+    """
+    runs, texts = _candidates(list(map(_located, folders)), stem)
     for run in runs:
         _check_same_task(runs[0], run)
     for of_fold in partition(runs, lambda run: run.record.data.fold):
@@ -51,7 +57,20 @@ def pair_runs(folders: Sequence[Path]) -> list[list[Run]]:
     ]
 
 
-def _candidates(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
+def _located(folder: Path) -> Path:
+    """A fusion's command gives its parts by their own names, whatever their folders are called now."""
+    found = None if folder.exists() else runs_by_name(folder.parent).get(folder.name)
+    return found.folder if found else folder
+
+
+def _is_fusion(folder: Path, stem: str) -> bool:
+    try:
+        return bool(read_record(folder).parts)
+    except InputError:
+        return bool(re.fullmatch(f".+-{re.escape(stem)}-[0-9a-f]{{10}}", folder.name))
+
+
+def _candidates(folders: Sequence[Path], stem: str) -> tuple[list[Run], list[str]]:
     """A run that is named must be fit to fuse. In a folder, what is plainly not meant is passed over."""
     named = {folder.resolve() for folder in folders if (folder / RECORD_FILE).exists()}
     for folder in sorted(named):
@@ -59,12 +78,19 @@ def _candidates(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
             what = f"a {record.task} run" if record.status == "finished" else record.status
             raise InputError(f"{folder} is {what}. Only finished classification runs can be fused.")
     found = load_runs(folders)
-    if found.left_out:
-        raise InputError("\n".join(cause for _, cause in found.left_out))
-    for record in found.unfinished:
-        console.print(f"Passed over {record.name}, which is {record.status}.")
+    # A damaged fusion is no part, and must not stand in the way of being made again.
+    if causes := [cause for at, cause in found.left_out if at.resolve() in named or not _is_fusion(at, stem)]:
+        raise InputError("\n".join(causes))
     runs, names = [], {read_record(folder).name for folder in named}
-    for run in found.runs:
+    unread = [run.record for run in found.runs if run.split != "test"]
+    for record in (*found.unscored, *unread):
+        state = "was not scored on test" if record.status == "finished" else f"is {record.status}"
+        if record.name in names:
+            raise InputError(
+                f"{record.name} {state}. Fuse the run that slr-bench evaluate run=RUN makes of it."
+            )
+        console.print(f"Passed over {record.name}, which {state}.")
+    for run in filter(lambda run: run.split == "test", found.runs):
         if run.record.name not in names and (run.record.parts or run.record.task != "classification"):
             kind = "a fusion; name it to fuse it again" if run.record.parts else f"a {run.record.task} run"
             console.print(f"Passed over {run.record.name}, which is {kind}.")

@@ -4,12 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.resources import files
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
+from slr_bench import load_manifest
 from slr_bench.reports import write_report
+from slr_bench.reports.board import Board
+from slr_bench.reports.render.sheets import published_sheet
 from slr_bench.reports.render.terminal import print_board
 
 KINDS = "confusions", "cost", "curves", "heat-map", "interval"
@@ -44,7 +48,27 @@ def test_published_scores_stand_apart(sweep):
     assert "65.89" not in ranked
     assert "| arXiv 1910.11006 (second-hand) | Top-1 | 65.89 |" in published
     assert "| github.com/FangyunWei/SLRT | Top-1 | 92.64 |" in published
+    assert "| arXiv 1910.11006 (second-hand) | Top-10 | 89.92 |" in published
+    assert published.index("92.64") < published.index("Uni-Sign") < published.index("Top-5")
     assert "wlasl300" not in published
+
+
+def test_every_published_score_can_be_shown():
+    with files("slr_bench.reports").joinpath("published.csv").open(encoding="utf-8") as file:
+        entries = list(csv.DictReader(file))
+    lines = published_sheet(Board([], [], entries)).lines
+    assert sum("(second-hand)" in line[5] for line in lines) == sum(e["seen_in"] != "source" for e in entries)
+    assert {line[4] for line in lines if line[0] == "bukva"} == {"8 frames"}
+
+
+def test_the_complete_wlasl100_is_not_partial(real_data, runs):
+    manifest = load_manifest("wlasl100", real_data / "wlasl100_complete")
+    runs.scored("net", manifest=manifest)
+    board = runs.board()
+    ((row,),) = (table.rows for table in board.tables)
+    assert (row.score.clips, row.flags) == (258, [f"{row.repeats_train} repeated clips"])
+    assert not [caveat for caveat in board.tables[0].caveats if "Partial" in caveat]
+    assert {"I3D", "Uni-Sign", "VideoMAE"} <= {entry["method"] for entry in board.published}
 
 
 def test_another_process_and_place_give_the_same_bytes_without_torch(sweep, tmp_path):
@@ -134,3 +158,8 @@ def test_a_caveat_stands_in_every_document_as_text(runs, tmp_path):
     write_report([folder], tmp_path / "out", caveat="Spliced <b> 43%")
     for suffix, shown in ("html", "Spliced &lt;b&gt; 43%"), ("md", r"Spliced \<b\> 43%"), ("tex", r"43\%"):
         assert shown in (tmp_path / "out" / f"leaderboard.{suffix}").read_text()
+    assert csv_lines(tmp_path / "out")[0]["caveats"] == "Spliced <b> 43%"
+    figures = list((tmp_path / "out").glob("figures/*.svg"))
+    assert len(figures) == 2
+    for path in figures:
+        assert "Spliced <b> 43%" in ElementTree.parse(path).getroot().itertext()

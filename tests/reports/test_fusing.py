@@ -11,6 +11,7 @@ import pytest
 from slr_bench.cli import run as command
 from slr_bench.errors import InputError
 from slr_bench.reports.render.display import notes, setup
+from slr_bench.reports.runs import check_run
 from slr_bench.results.calibration import calibrated
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import Weights, read_record
@@ -29,7 +30,7 @@ def test_a_fusion_is_a_row_that_beats_its_parts_and_has_no_validation_score(runs
     (table,) = runs.board().tables
     fused, *parts = table.rows
     assert (fused.model, setup(fused)) == ("fusion", ["of hmm + rgb 16 × 2"])
-    assert [(row.verdict, row.best_on_val) for row in parts] == [("behind", True)] * 2
+    assert (fused.verdict, [row.best_on_val for row in parts]) == ("ahead", [True] * 2)
     assert (fused.val, fused.best_on_val) == (None, False)
     assert "no validation score" in notes(table)[0]
     assert (fused.total_gflops, fused.cost.parameters) == (4 * 64, 2 * 34_500_000)
@@ -146,6 +147,7 @@ REFUSED = {
     "different val clips": on(val=range(1000, 1039)),
     "other bytes": on(digest="re-encoded"),
     "no validation clips": on(val=()),
+    "not scored on test.*slr-bench evaluate": on(test=()),
     "slr-bench evaluate run=TRAINED_RUN": without_scores,
     "from another run": with_other_scores,
     "imported predictions": lambda runs: [runs.scored("b", config={"imported": True})],
@@ -188,4 +190,41 @@ def test_the_command_needs_no_torch_and_the_one_it_records_repeats_it(runs, tmp_
     assert str(tmp_path) not in json.dumps(json.loads((folder / "result.json").read_bytes()))
     monkeypatch.chdir(runs.folder)
     assert command(shlex.split(read_record(folder).command)[1:]) == 0
-    assert read_record(runs.folder / folder.name) == read_record(folder)
+    again, first = (
+        read_record(at).model_dump(exclude={"date", "commit"}) for at in (runs.folder / folder.name, folder)
+    )
+    assert again == first
+
+
+@pytest.mark.parametrize("name", ["result.json", "predictions.csv", "scores.npz"])
+def test_a_damaged_fusion_is_made_again_but_a_damaged_part_stops_it(runs, name):
+    part, _ = runs.scored("a"), runs.scored("b")
+    (fusion,) = fuse_runs([runs.folder])
+    rows, scores = read_predictions(fusion.folder), read_scores(fusion.folder)
+    (fusion.folder / name).write_bytes(b"")
+    assert [again.folder for again in fuse_runs([runs.folder])] == [fusion.folder]
+    check_run(fusion.folder)
+    assert read_predictions(fusion.folder) == rows
+    np.testing.assert_equal(read_scores(fusion.folder), scores)
+    (part / name).write_bytes(b"")
+    with pytest.raises(InputError, match=f"{part.name}/{name} is damaged"):
+        fuse_runs([runs.folder])
+
+
+def test_the_recorded_command_works_after_every_folder_was_renamed(runs, monkeypatch):
+    a, b = runs.scored("a"), runs.scored("b")
+    (fusion,) = fuse_runs([a, b])
+    for folder, name in (a, "pose"), (b, "rgb"), (fusion.folder, "both"):
+        folder.rename(runs.folder / name)
+    (runs.folder / "both" / "predictions.csv").unlink()
+    monkeypatch.chdir(runs.folder)
+    assert command(shlex.split(fusion.record.command)[1:]) == 0
+    assert sorted(path.name for path in runs.folder.iterdir()) == ["both", "pose", "rgb"]
+    check_run(runs.folder / "both")
+
+
+def test_a_fusion_has_its_parts_precisions_and_no_cost_that_one_lacks(runs):
+    a = runs.scored("a", environment={"precision": "float32"}, cost=runs.cost(gflops=None))
+    fuse_runs([a, runs.scored("b", environment={"precision": "bfloat16"})])
+    row = runs.rows()[0]
+    assert (row.precision, row.cost.gflops, row.cost.latency_ms) == (["bfloat16+float32"], None, 24)

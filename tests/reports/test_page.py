@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from slr_bench.reports import write_report
+
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 
 
@@ -49,7 +51,12 @@ def click(page, title):
 def test_the_three_answers_and_the_figures(visit, sweep):
     page = visit(sweep)
     assert page.locator(".headline").all_inner_texts() == ["mvit_v2_s 32 × 1", "Only between models"]
-    assert page.locator(".choices tr").nth(1).inner_text().split("\t") == ["mvit_v2_s", "32 × 1", "77.5"]
+    assert page.locator(".choices tr").nth(1).inner_text().split("\t") == [
+        "mvit_v2_s",
+        "32 × 1",
+        "82.5",
+        "77.5",
+    ]
     assert page.locator(".heat td.tie").inner_text() == "76.4≈\n16% pad"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
 
@@ -81,6 +88,17 @@ def test_filtering(visit, sweep):
     page.get_by_role("searchbox").fill("")
     page.get_by_role("checkbox").check()
     assert top1(page) == [77.5, 76.4]
+
+
+def test_a_label_is_found_and_both_cards_give_the_pick(visit, runs, tmp_path):
+    runs.add(range(200), model="lucky", val=20)
+    runs.add(range(197), model="chosen", val=30, label="Second try")
+    page = visit(write_report([runs.folder], tmp_path / "report").parent)
+    assert page.locator(".headline").all_inner_texts() == ["chosen 16 × 2", "No clear winner"]
+    assert page.locator(".choices td").first.inner_text() == "chosen"
+    assert column(page, "vs pick") == ["≈ tie\n+1.2", "pick"]
+    page.get_by_role("searchbox").fill("second")
+    assert top1(page) == [76.4]
 
 
 def test_details_hold_the_command_and_the_signers(visit, sweep):
@@ -116,7 +134,10 @@ def test_sentence_tables_and_a_fusion_on_a_phone(visit, mixed):
     page = visit(mixed, viewport={"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     glosses = page.locator("#how2sign-official-ctc")
-    assert "lowest test WER" in glosses.locator(".answers").inner_text()
+    assert (
+        "Validation picks good all × 3, whose validation WER is 25.0%"
+        in glosses.locator(".answers").inner_text()
+    )
     for title, order in ("Model", ["bad", "good"]), ("WER", ["good", "bad"]):
         glosses.get_by_role("button", name=title).click()
         assert glosses.locator(".open").all_inner_texts() == order

@@ -27,7 +27,7 @@ def test_scores_are_those_of_the_record(runs):
 
 def test_three_clips_of_258_are_a_tie_and_thirty_are_not(runs):
     for model, right in {"a": 170, "b": 167, "c": 140}.items():
-        runs.add(range(right), model=model)
+        runs.add(range(right), model=model, val=right // 10)
     rows = runs.rows()
     assert [(row.rank, row.model, row.verdict) for row in rows] == [
         (1, "a", "leader"),
@@ -42,7 +42,7 @@ def test_more_comparisons_need_more_evidence(runs):
     runs.add(range(164), model="b")
     assert runs.rows()[1].verdict == "behind"
     runs.add(range(169), model="c")
-    assert (runs.rows()[2].verdict, runs.rows()[2].p_clips) == ("tie", 2 * 2 / 2**6)
+    assert (runs.rows()[2].verdict, runs.rows()[2].p_clips) == ("tie", 3 * 2 / 2**6)
 
 
 def test_equal_scores_share_a_rank(runs):

@@ -70,13 +70,21 @@ def test_the_paired_test_agrees_with_trying_every_swap():
     assert swapped_p(first, first, error_rate) == 1
 
 
+def test_a_gap_beyond_every_draw_survives_a_correction_for_many_rows():
+    """With n videos that all favour one side alike, the exact p is 2 / 2**n."""
+    for videos, most in (18, 1e-4), (60, 1e-10):
+        first, second = np.tile([[1.0, 0, 0, 9], [5, 0, 0, 5]], (videos, 1, 1)).swapaxes(0, 1)
+        assert 2 / 2**videos <= swapped_p(first, second, error_rate) <= most
+
+
 @pytest.mark.parametrize(("task", "key", "scale"), [("ctc", "wer", 1), ("translation", "bleu4", 100)])
 def test_each_task_is_ranked_by_its_own_metric(runs, task, key, scale):
     folders = {
         m: runs.add_sentences(task, e, model=m) for m, e in {"bad": 0.6, "good": 0.2, "near": 0.22}.items()
     }
     rows = runs.rows()
-    assert [(row.rank, row.verdict) for row in rows] == [(1, "leader"), (2, "tie"), (3, "behind")]
+    assert [row.rank for row in rows] == [1, 2, 3]
+    assert ({row.verdict for row in rows[:2]}, rows[2].verdict) == ({"leader", "tie"}, "behind")
     assert rows[-1].model == "bad"
     for row in rows:
         metrics = read_record(folders[row.model]).metrics
@@ -224,6 +232,6 @@ def test_the_terminal_fits_80_columns(runs, capsys, monkeypatch):
     lines = capsys.readouterr().out.splitlines()
     assert max(map(len, lines)) <= 80
     words = [" ".join(line.split()) for line in lines]
-    assert "# Model Sampling WER 95% CI sd Sub Del Ins Val vs leader" in words
-    assert any(line.endswith("all × 3 100.0 100.0–100.0 0.0 0.0 100.0 0.0 100.0 leader") for line in words)
+    assert "# Model Sampling WER 95% CI sd Sub Del Ins Val vs pick" in words
+    assert any(line.endswith("all × 3 100.0 100.0–100.0 0.0 0.0 100.0 0.0 100.0 pick") for line in words)
     assert "All rows: pseudo-glosses; windows of 8 frames; 2 seeds" in words

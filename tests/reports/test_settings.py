@@ -1,9 +1,11 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from slr_bench.reports.board import build_board
 from slr_bench.reports.render.display import setup
+from slr_bench.reports.render.grids import grids
 from slr_bench.reports.render.sheets import COLUMNS
 from slr_bench.reports.runs import load_runs
 from slr_bench.results.record import Weights
@@ -76,6 +78,108 @@ def test_sources_are_found_beside_the_runs_and_are_never_guessed_from_names(runs
     for source in sources:
         shutil.rmtree(source)
     assert [row.seeds for row in tuned_rows(runs)] == [1, 1]
+
+
+@pytest.mark.parametrize("place", ["renamed {}", "archive/{}"])
+def test_a_source_is_found_after_its_folder_was_renamed_or_moved(runs, place):
+    sources = [runs.scored("base", seed=seed) for seed in (0, 1)]
+    tuned = [from_run(runs, source, seed=seed) for seed, source in enumerate(sources)]
+    (runs.folder / "archive").mkdir()
+    for number, source in enumerate(sources):
+        source.rename(runs.folder / place.format(number))
+    assert [row.seeds for row in build_board(load_runs(tuned)).tables[0].rows] == [2]
+
+
+def looks(runs, *configs, **options):
+    """What tells apart the rows of these configs, in the order given."""
+    for index, config in enumerate(configs):
+        runs.add(range(200 - index), config=config, weights=None, **options)
+    return [
+        [row.model, *setup(row)[: -len(row.differences) or None][:-2], *row.differences]
+        for row in runs.rows()
+    ]
+
+
+def trained(name, batch_size=16, **trainer):
+    return {"model": {"name": name}, "trainer": {"batch_size": batch_size, **trainer}}
+
+
+def test_the_size_for_batch_norm_is_no_news_while_it_is_the_batch_size(runs):
+    configs = trained("resnet", batch_norm_size=16), trained("x3d", batch_norm_size=16), trained("swin")
+    assert looks(runs, *configs) == [["resnet"], ["x3d"], ["swin"]]
+
+
+def test_a_run_from_before_that_setting_is_a_row_of_its_own(runs):
+    assert looks(runs, trained("resnet"), trained("resnet", batch_norm_size=16), trained("swin")) == [
+        ["resnet", "trainer.batch_norm_size=unset"],
+        ["resnet", "trainer.batch_norm_size=16"],
+        ["swin"],
+    ]
+
+
+def test_models_whose_batch_norm_saw_other_sizes_say_so(runs):
+    configs = trained("resnet", batch_norm_size=4), trained("x3d", batch_norm_size=16), trained("swin")
+    assert looks(runs, *configs) == [
+        ["resnet", "trainer.batch_norm_size=4"],
+        ["x3d", "trainer.batch_norm_size=16"],
+        ["swin"],
+    ]
+
+
+def test_users_networks_go_by_their_class_with_the_arguments_and_code_that_differ(runs):
+    def own(target, code, **arguments):
+        return {
+            "model": {"name": "custom", "net": {"_target_": target, "depth": 2, **arguments}},
+            "code": code * 40,
+        }
+
+    configs = own("lab.Net", "a", width=64), own("lab.Net", "b", width=128), own("other.Gru", "c", width=9)
+    assert looks(runs, *configs, {"model": {"name": "vit", "library": "timm", "revision": 2}}) == [
+        ["lab.Net", "code=aaaaaaaa", "model.net.width=64"],
+        ["lab.Net", "code=bbbbbbbb", "model.net.width=128"],
+        ["other.Gru"],
+        ["vit", "timm"],
+    ]
+
+
+def test_a_loss_or_optimiser_is_named_even_if_no_other_row_has_one(runs):
+    focal = [{"loss": {"_target_": "lab.Focal", "gamma": gamma}} for gamma in (1, 2)]
+    looks(runs, {}, *focal, {"optimizer": {"_target_": "torch.optim.SGD", "momentum": 0.9}})
+    assert [
+        [part for part in setup(row) if part not in ("strong recipe", "1 view")] for row in runs.rows()
+    ] == [
+        [],
+        ["loss lab.Focal", "loss.gamma=1"],
+        ["loss lab.Focal", "loss.gamma=2"],
+        ["optimizer torch.optim.SGD"],
+    ]
+
+
+def test_a_users_sampler_is_not_called_uniform(runs):
+    def own(target, frames):
+        return {"sampler": {"name": "custom", "_target_": target, "frames": frames, "views": 1}}
+
+    looks(runs, own("a.Peaks", 8), own("b.Peaks", 8), own("a.Peaks", 16))
+    (table,) = runs.board().tables
+    assert [(row.sampling, row.differences) for row in table.rows] == [
+        ("8 Peaks", ["sampler._target_=a.Peaks"]),
+        ("8 Peaks", ["sampler._target_=b.Peaks"]),
+        ("16 Peaks", []),
+    ]
+    assert grids(table) == []
+
+
+def test_rows_with_other_settings_never_look_the_same(runs):
+    rng = np.random.default_rng(0)
+    keys = "model.revision model.options.head model.inputs loss.gamma dataset.view pose.trim trainer.patience"
+    for seed in range(60):
+        config = {"model": {"name": "net"}} | ({"code": "abc"} if rng.random() < 0.2 else {})
+        for key in rng.choice(keys.split(), rng.integers(3)):
+            section, _, name = key.partition(".")
+            config.setdefault(section, {})[name] = int(rng.integers(2))
+        runs.add(range(9), config=config, seed=seed, manifest=runs.manifest(test=range(12), val=()))
+    rows = runs.rows()
+    assert len({tuple(setup(row)) for row in rows}) == len(rows) > 20
 
 
 def test_other_kinds_of_model_share_the_table_and_name_only_real_differences(runs):

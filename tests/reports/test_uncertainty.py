@@ -90,10 +90,12 @@ def test_rows_of_several_seeds_get_scipys_exact_permutation_test(seed):
 @pytest.mark.parametrize("sizes", [(2, 2), (1, 3), (3, 5)])
 def test_seeds_get_scipys_t_test(sizes):
     first, second = map(np.random.default_rng(0).random, sizes)
-    assert seeds_p(first, second) == pytest.approx(stats.ttest_ind(first, second).pvalue)
+    assert seeds_p(first, [second]) == pytest.approx([stats.ttest_ind(first, second).pvalue])
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_holm_equals_statsmodels(seed):
     p_values = (np.random.default_rng(seed).random(1 + 4 * seed) ** 4).round(3)
-    assert holm(list(p_values)) == pytest.approx(multipletests(p_values, method="holm")[1])
+    assert holm(list(p_values), among=len(p_values)) == pytest.approx(
+        multipletests(p_values, method="holm")[1]
+    )

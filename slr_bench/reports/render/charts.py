@@ -4,6 +4,7 @@ Margins are set in inches: automatic layout draws each figure twice, which doubl
 """
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from slr_bench.console import printable
 from slr_bench.reports.board import Table
-from slr_bench.reports.render import display
+from slr_bench.reports.render import answers, display
 from slr_bench.reports.render.display import percent
 from slr_bench.reports.render.grids import grids, heat_colours
 from slr_bench.reports.rows import TOO_LONG, Row
@@ -22,6 +23,7 @@ from slr_bench.reports.rows import TOO_LONG, Row
 Chart = tuple[Figure, str] | None
 
 WIDTH = 7.0  # inches: the text width of a two-column paper
+_LINE = 0.14  # inches, of the small text above a figure
 _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"  # Okabe and Ito's
 _MARKERS = "os^Dv"
 _DASHES = "-", "--", "-.", ":"
@@ -49,9 +51,9 @@ def interval_chart(table: Table) -> Chart:
             _error_bars(axes, x, rows, style["color"])
         axes.set_xticks(sorted({row.interval or 0 for rows in panel.values() for row in rows}))
         axes.set(title=f"{frames} frames", xlabel="Interval")
-    panels[0].set_ylabel("Top-1 (%)")
+    panels[0].set_ylabel(f"{display.score_title(table)} (%)")
     _legend(figure, dict(sorted(handles.items())))
-    return figure, "Test accuracy against the interval between frames, with 95% intervals."
+    return figure, f"{_split(table)} accuracy against the interval between frames, with 95% intervals."
 
 
 def heat_map_chart(table: Table) -> Chart:
@@ -76,8 +78,9 @@ def heat_map_chart(table: Table) -> Chart:
         axes.grid(False)
     panels[0].set_ylabel("Frames")
     return figure, (
-        "Test top-1 (%) by sampling, with the share of frames that are padding. "
-        f"{display.TIED} is tied with the leader, and {display.BEST} is the model's best on validation."
+        f"{_split(table)} top-1 (%) by sampling, with the share of frames that are padding. "
+        f"{display.TIED} is tied with the {display.leader_word(table)}, "
+        f"and {display.BEST} is the model's best on validation."
     )
 
 
@@ -107,7 +110,7 @@ def cost_chart(table: Table) -> Chart:
     for row, point in zip(front, zip(x, y, strict=True), strict=True):
         axes.annotate(row.sampling, point, (-4, 4), textcoords="offset points", ha="right", size=7)
     axes.set(xscale="log", xlabel="GFLOPs per clip, over all views (log scale)")
-    axes.set_ylabel(table.metric.title + table.metric.axis)
+    axes.set_ylabel(display.score_title(table) + table.metric.axis)
     axes.margins(0.15, 0.1)
     low, high = axes.get_xlim()
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
@@ -115,12 +118,13 @@ def cost_chart(table: Table) -> Chart:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     _legend(figure, handles)
     return figure, (
-        f"Test {table.metric.word} against computation. Nothing cheaper beats a point on the front."
+        f"{_split(table)} {table.metric.word} against computation. "
+        "Nothing cheaper beats a point on the front."
     )
 
 
 def curves_chart(table: Table) -> Chart:
-    rows = [row for of_model, best in display.by_model(table) if (row := best or of_model[0]).runs[0].history]
+    rows = [row for of_model, best in answers.by_model(table) if (row := best or of_model[0]).runs[0].history]
     if not rows:
         return None
     metric, measures = table.metric, {"train_loss": ("Training loss", 1.0)}
@@ -148,7 +152,7 @@ def curves_chart(table: Table) -> Chart:
 
 
 def confusions_chart(table: Table) -> Chart:
-    leader = table.rows[0]
+    leader = table.leader
     if not (pairs := leader.confusions):
         return None
     labels = [f"{_short(pair.label, 22)} → {_short(pair.predicted, 22)}" for pair in pairs]
@@ -161,7 +165,7 @@ def confusions_chart(table: Table) -> Chart:
     axes.set(xlim=(0, 1.25 * pairs[0].mistakes), ylim=(len(pairs) - 0.4, -0.6))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.grid(False)
-    return figure, "The leader's most confused pairs, counted over all its runs."
+    return figure, f"The {display.leader_word(table)}'s most confused pairs, counted over all its runs."
 
 
 CHARTS: dict[str, Callable[[Table], Chart]] = {
@@ -188,17 +192,16 @@ def _panels(
     across, down = min(count, per_line), math.ceil(count / per_line)
     width = (WIDTH - left - 0.1 - gap * (across - 1)) / across
     pitch = height + 0.8
-    total = down * pitch + 0.2 + 0.2 * math.ceil(legend / 3)
+    about = _about(table)
+    extra = _LINE * (len(about) - 1)
+    total = down * pitch + 0.2 + 0.2 * math.ceil(legend / 3) + extra
     figure = Figure((WIDTH, total))
-    # A figure travels without its page, so it carries its own caveats.
-    flags = [flag for row in table.rows for flag in row.flags if not flag.endswith(("imported", TOO_LONG))]
-    size = display.counted(table.test_clips, f"test {table.metric.noun}")
-    about = "; ".join([_short(table.title, 70), size, *dict.fromkeys(flags)])
-    figure.text(0.01, 1 - 0.14 / total, about, size=7.5, color="#555555")
+    for number, text in enumerate(about):
+        figure.text(0.01, 1 - (0.14 + _LINE * number) / total, text, size=7.5, color="#555555")
     panels: list[Axes] = []
     for index in range(count):
         line, place = divmod(index, across)
-        bottom = total - 0.48 - height - line * pitch
+        bottom = total - extra - 0.48 - height - line * pitch
         box = (left + place * (width + gap)) / WIDTH, bottom / total, width / WIDTH, height / total
         axes = figure.add_axes(box, sharey=panels[0] if sharey and panels else None)
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -209,6 +212,17 @@ def _panels(
         axes.yaxis.set_label_coords(-0.38 / width, 0.5)
         panels.append(axes)
     return figure, panels
+
+
+def _about(table: Table) -> list[str]:
+    """A figure travels without its page, so it carries its own caveats, in lines that fit its width."""
+    flags = [flag for row in table.rows for flag in row.flags if not flag.endswith(("imported", TOO_LONG))]
+    about = "; ".join([_short(table.title, 70), display.size(table), *dict.fromkeys(flags)])
+    return [line for text in (about, table.given_caveat) for line in textwrap.wrap(printable(text), 115)]
+
+
+def _split(table: Table) -> str:
+    return display.split_word(table).capitalize()
 
 
 def _models(table: Table) -> list[str]:

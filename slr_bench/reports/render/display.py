@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from slr_bench.plugins import TARGET
 from slr_bench.reports.board import Table
-from slr_bench.reports.grouping import partition
-from slr_bench.reports.rows import Row
+from slr_bench.reports.rows import PLAIN_PRECISION, Row
 from slr_bench.reports.stats.uncertainty import Score
 
 BEST = "★"
 TIED = "≈"
 LEGEND = (
-    f"{TIED} tied with the leader: the gap could be chance (paired test, Holm-corrected, 5% level). "
-    f"{BEST} the model's best setting, chosen on validation. Sampling is frames × interval."
+    f"{TIED} tied with the pick, or else with the leader: the gap could be chance (paired test, 5% level, "
+    f"corrected for the number of rows). {BEST} the model's best setting on validation; equal scores are "
+    "parted by loss, then by cost. Sampling is frames × interval."
 )
 PUBLISHED_NOTE = (
     "As reported by their authors on the whole dataset. They were not reproduced here and are not ranked "
@@ -52,13 +53,16 @@ def setup(row: Row) -> list[str]:
     pose = any(key.startswith("pose.") for key in row.settings)
     reads = "keypoints" if pose else window and f"windows of {window} frames"
     fused = f"of {' + '.join(row.settings['fusion.parts'])}" if row.fused else None
+    code = {section: row.settings.get(f"{section}.{TARGET}") for section in ("loss", "optimizer", "dataset")}
     parts = [
+        row.settings.get("model.library"),
         reads,
         fused,
         weights,
         onnx,
         probe,
         row.recipe and f"{row.recipe} recipe",
+        *(f"{section} {target}" for section, target in code.items() if target),
         row.views and counted(row.views, "view"),
     ]
     return [part for part in parts if part] + row.differences
@@ -66,6 +70,12 @@ def setup(row: Row) -> list[str]:
 
 def shared_setup(rows: Sequence[Row]) -> list[str]:
     return [part for part in setup(rows[0]) if all(part in setup(row) for row in rows)]
+
+
+def facts(row: Row) -> list[str]:
+    """Of the row's runs, and no setting: their labels, and a precision other than the usual one."""
+    precision = row.precision if len(row.precision) == 1 else []  # a mix is among the flags
+    return [name for name in precision if name != PLAIN_PRECISION] + [f"label {text}" for text in row.labels]
 
 
 def repeats(row: Row) -> list[str]:
@@ -82,14 +92,37 @@ def marks(row: Row) -> str:
     return BEST * row.best_on_val + TIED * (row.verdict == "tie")
 
 
-def verdict(row: Row) -> str:
-    return f"{TIED} tie" if row.verdict == "tie" else row.verdict
+def leader_word(table: Table) -> str:
+    return "leader" if table.pick is None else "pick"
+
+
+def verdict(table: Table, row: Row) -> str:
+    return {"tie": f"{TIED} tie", "leader": leader_word(table)}.get(row.verdict, row.verdict)
+
+
+def gap(table: Table, row: Row) -> str:
+    """From the leader's score."""
+    points = row.score.value - table.leader.score.value
+    return ("−" if points < 0 else "+" if points else "") + percent(abs(points))
+
+
+def split_word(table: Table) -> str:
+    return "validation" if table.split == "val" else "test"
+
+
+def score_title(table: Table) -> str:
+    """A column that is copied into a paper must not pass validation scores off as test scores."""
+    return f"Val {table.metric.word}" if table.split == "val" else table.metric.title
+
+
+def size(table: Table) -> str:
+    return counted(table.clips, f"{split_word(table)} {table.metric.noun}")
 
 
 def extent(table: Table) -> str:
     runs = sum(len(row.runs) for row in table.rows)
     classes = [counted(table.classes, "class")] if table.classes else []
-    return ", ".join([counted(table.test_clips, f"test {table.metric.noun}"), *classes, counted(runs, "run")])
+    return ", ".join([size(table), *classes, counted(runs, "run")])
 
 
 def notes(table: Table) -> list[str]:
@@ -101,32 +134,3 @@ def span(table: Table) -> tuple[float, float]:
     """From the lowest bound to the highest. Never empty, though perfect sentences have no spread."""
     low = min(row.score.low for row in table.rows)
     return low, max(low + 0.001, *(row.score.high for row in table.rows))
-
-
-def rivals(table: Table) -> list[str]:
-    """The other models that have a setting tied with the leader."""
-    tied = [row.model for row in table.rows if row.verdict == "tie" and row.model != table.rows[0].model]
-    return list(dict.fromkeys(tied))
-
-
-def finding(table: Table) -> str:
-    """Whether the leader's margin is real."""
-    leader, *others = table.rows
-    if not others:
-        return "There is no other setting to compare with."
-    if ties := sum(row.verdict == "tie" for row in others):
-        text = f"The leader is tied with {ties} of {counted(len(others), 'other setting')}"
-        text += "." if rivals(table) else f", all of {leader.model}."
-    else:
-        gap = percent(leader.merit - others[0].merit)
-        text = f"The leader is ahead of every other setting, by {gap} points or more."
-    if any(row.verdict == "behind" and row.p_seeds is None for row in others):
-        text += " Seeds are too few to tell how much of a gap is luck in training."
-    return text
-
-
-def by_model(table: Table) -> list[tuple[list[Row], Row | None]]:
-    """Each model's rows, and the one among them that validation chose."""
-    models = partition(table.rows, lambda row: row.model)
-    chosen = [(rows, next((row for row in rows if row.best_on_val), None)) for rows in models]
-    return sorted(chosen, key=lambda entry: -(entry[1] or entry[0][0]).merit)

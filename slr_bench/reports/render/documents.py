@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slr_bench.console import markdown_text, printable
 from slr_bench.reports.board import Board
-from slr_bench.reports.render import display, sheets
+from slr_bench.reports.render import answers, display, sheets
 from slr_bench.reports.render.figures import Drawing
 from slr_bench.reports.render.grids import grids, heat_colours
 from slr_bench.reports.stats.uncertainty import Score
@@ -73,5 +73,7 @@ def _render(
     )
     environment.tests["score"] = lambda value: isinstance(value, Score)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    environment.globals.update(display=display, sheets=sheets, grids=grids, heat_colours=heat_colours)
+    environment.globals.update(
+        answers=answers, display=display, sheets=sheets, grids=grids, heat_colours=heat_colours
+    )
     return environment.get_template(template).render(values)

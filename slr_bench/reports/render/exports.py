@@ -8,6 +8,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from slr_bench.reports.board import Board, Table
+from slr_bench.reports.render.answers import summary
+from slr_bench.reports.render.display import setup
 from slr_bench.reports.rows import Row
 from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.predictions import escape_formula
@@ -27,7 +29,11 @@ def render_json(board: Board) -> str:
 
 def render_csv(board: Board) -> str:
     """One line per row of every table, then one per run that is not ranked."""
-    lines = [_csv_line(table, _as_recorded(row)) for table in board.tables for row in table.rows]
+    lines = [
+        _csv_line(table, _as_recorded(row), picked=index == table.pick)
+        for table in board.tables
+        for index, row in enumerate(table.rows)
+    ]
     lines += [{"runs": run.name, "status": run.status, "cause": run.cause} for run in board.unranked]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(name for line in lines for name in line)))
@@ -56,20 +62,31 @@ def _as_recorded(row: Row) -> Row:
     )
 
 
+def _named(table: Table, score: str) -> str:
+    """A program that asks for `top1` must never get a validation score."""
+    return f"val_{score}" if table.split == "val" else score
+
+
 def _json_table(table: Table) -> dict[str, Any]:
-    rows = [_json_row(_as_recorded(row)) for row in table.rows]
-    return {"metric": table.metric.key, **vars(table), "rows": rows}
+    fields = {name: x for name, x in vars(table).items() if name != "given_caveat"}
+    return {
+        "answer": summary(table),
+        "metric": _named(table, table.metric.key),
+        "test_clips": table.clips if table.split == "test" else 0,
+        **fields,
+        "rows": [_json_row(table, _as_recorded(row)) for row in table.rows],
+    }
 
 
-def _json_row(row: Row) -> dict[str, Any]:
-    names = {"val": f"val_{row.metric.key}", "score": row.metric.key}
+def _json_row(table: Table, row: Row) -> dict[str, Any]:
+    names = {"val": f"val_{row.metric.key}", "score": _named(table, row.metric.key)}
 
     def named(fields: dict[str, Any]) -> dict[str, Any]:
         return {names.get(name, name): x for name, x in fields.items() if name not in ("metric", "history")}
 
     return {
         **named(vars(row)),
-        "scores": {name: score._asdict() for name, score in row.scores.items()},
+        "scores": {_named(table, name): score._asdict() for name, score in row.scores.items()},
         "signers": {name: score._asdict() for name, score in row.signers.items()},
         "confusions": [pair._asdict() for pair in row.confusions],
         "examples": [example._asdict() for example in row.examples],
@@ -77,20 +94,23 @@ def _json_row(row: Row) -> dict[str, Any]:
     }
 
 
-def _csv_line(table: Table, row: Row) -> dict[str, Any]:
+def _csv_line(table: Table, row: Row, *, picked: bool) -> dict[str, Any]:
     line: dict[str, Any] = {"table": table.id, "dataset": table.dataset, "protocol": table.protocol}
-    line["status"] = "finished"
+    line |= {"status": "finished", "pick": picked}
     for name in ("rank", "model", "frames", "interval", "views", "weights", "recipe", "differences", "flags"):
         line[name] = getattr(row, name)
-    line |= {"seeds": row.seeds, "folds": row.folds}
-    for name, score in row.scores.items():
+    line |= {"sampling": row.sampling, "setup": setup(row), "labels": row.labels, "precision": row.precision}
+    line |= {"seeds": row.seeds, "folds": row.folds, "split": table.split}
+    line |= {"repeats_train": row.repeats_train, "no_person": row.no_person}
+    for key, score in row.scores.items():
+        name = _named(table, key)
         line |= {name if part == "value" else f"{name}_{part}": x for part, x in score._asdict().items()}
     line |= {"seed_sd": row.seed_sd, "fold_sd": row.fold_sd, f"val_{row.metric.key}": row.val}
-    for name in ("best_on_val", "verdict", "p_clips", "p_seeds", "padding"):
+    for name in ("val_loss", "best_on_val", "verdict", "p_clips", "p_seeds", "padding"):
         line[name] = getattr(row, name)
-    line |= {"task": table.task, "target": table.target, "metric": row.metric.key}
+    line |= {"task": table.task, "target": table.target, "metric": _named(table, row.metric.key)}
     line |= {"too_long": len(row.too_long), "parts": row.settings.get("fusion.parts")}
-    return line | dict(row.cost or {}) | {"runs": [run.name for run in row.runs]}
+    return line | dict(row.cost or {}) | {"runs": [run.name for run in row.runs], "caveats": table.caveats}
 
 
 def _csv_cell(value: Any) -> Any:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from slr_bench.plugins import TARGET
 from slr_bench.reports.board import Table
-from slr_bench.reports.grouping import partition
+from slr_bench.reports.partition import partition
 from slr_bench.reports.render.display import setup, shared_setup
 from slr_bench.reports.rows import Row
 
@@ -30,8 +31,11 @@ class Grid:
 
 
 def grids(table: Table) -> list[Grid]:
-    """The cells of a grid differ in nothing but sampling. One setting makes none, nor do sentences."""
-    sampled = sorted((row for row in table.rows if row.frames), key=lambda row: (row.model, setup(row)))
+    """The cells of a grid differ in nothing but sampling. One setting makes none, nor do sentences
+    or a user's sampler.
+    """
+    sampled = [row for row in table.rows if row.frames and f"sampler.{TARGET}" not in row.settings]
+    sampled.sort(key=lambda row: (row.model, setup(row)))
     low, high = table.rows[-1].score.low, table.rows[0].score.high
     result = []
     for of_model in partition(sampled, lambda row: row.model):

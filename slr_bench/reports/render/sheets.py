@@ -8,19 +8,25 @@ from slr_bench.console import duration
 from slr_bench.reports.board import Board, Table
 from slr_bench.reports.render.display import (
     BEST,
+    facts,
+    leader_word,
     p_value,
     percent,
     repeats,
     row_name,
+    score_title,
     setup,
     verdict,
     with_bounds,
 )
-from slr_bench.reports.rows import Row, sampling
+from slr_bench.reports.rows import Row
+from slr_bench.reports.settings import sampling
 from slr_bench.results.sentences import COMMON_TOKENS
 
 _PUBLISHED_METRICS = {
     "top1": "Top-1",
+    "top5": "Top-5",
+    "top10": "Top-10",
     "mean_class_top1": "Per class",
     "wer": "WER",
     "common_wer": f"WER, {COMMON_TOKENS} commonest",
@@ -66,6 +72,7 @@ def _device(row: Row) -> str | None:
 
 
 SCORES = "Scores"
+_VAL = Column("Val", lambda row: row.val, percent)
 COLUMNS = {  # of every task
     SCORES: [
         _score("Top-5", "top5"),
@@ -76,7 +83,8 @@ COLUMNS = {  # of every task
         _score("Ins", "insertion_rate"),
         *(_score(f"BLEU-{order}", f"bleu{order}") for order in (1, 2, 3)),
         _score("chrF", "chrf"),
-        Column("Val", lambda row: row.val, percent),
+        _VAL,
+        Column("Val loss", lambda row: row.val_loss, "{:.3f}".format),
         Column("p", lambda row: None if row.p_clips is None else max(row.p_clips, row.p_seeds or 0), p_value),
     ],
     "Signers and repeats": [
@@ -99,10 +107,12 @@ COLUMNS = {  # of every task
 
 def columns(table: Table) -> dict[str, list[Column]]:
     """The groups of columns that follow the ranking score, less those that no row fills."""
-    filled = {
-        group: [column for column in members if any(column.value(row) is not None for row in table.rows)]
-        for group, members in COLUMNS.items()
-    }
+
+    def wanted(column: Column) -> bool:
+        repeated = column is _VAL and table.split == "val"
+        return not repeated and any(column.value(row) is not None for row in table.rows)
+
+    filled = {group: list(filter(wanted, members)) for group, members in COLUMNS.items()}
     return {group: members for group, members in filled.items() if members}
 
 
@@ -113,12 +123,15 @@ def sheets(table: Table, omit: Sequence[str] = ()) -> list[Sheet]:
     groups: dict[str, list[Column]] = {SCORES: [], **columns(table)}
     for group, members in groups.items():
         first = group == SCORES
-        header = ["#", "Model", "Sampling", *(["Setup", "vs leader"] if first else []), table.metric.title]
+        about = ["Setup", f"vs {leader_word(table)}"] if first else []
+        header = ["#", "Model", "Sampling", *about, score_title(table)]
         lines = []
         for row in table.rows:
             model = f"{row.model} {BEST}" if row.best_on_val else row.model
             own = [part for part in setup(row) if part not in omit]
-            about = ["; ".join(row.flags + own + repeats(row)), verdict(row)] if first else []
+            about = (
+                ["; ".join(row.flags + facts(row) + own + repeats(row)), verdict(table, row)] if first else []
+            )
             cells = [with_bounds(row.score), *(column.text(row) for column in members)]
             if not first and names[row_name(row)] > 1:
                 model += f" ({'; '.join(own)})"
@@ -133,16 +146,22 @@ def examples_sheet(row: Row) -> Sheet:
 
 
 def published_sheet(board: Board) -> Sheet:
+    """By dataset and metric, the best first."""
+
+    def order(entry: dict[str, str]) -> tuple:
+        sign = 1 if entry["metric"].endswith("wer") else -1
+        return entry["dataset"], list(_PUBLISHED_METRICS).index(entry["metric"]), sign * float(entry["value"])
+
     header = ["Dataset", "Protocol", "Method", "Input", "Sampling", "Source", "Metric", "Score"]
     lines = [
         [
             *(entry[name] for name in ("dataset", "protocol", "method", "input")),
-            sampling(entry["frames"], entry["interval"]),
+            sampling(entry["frames"], entry["interval"], otherwise="frames"),
             entry["source"] + " (second-hand)" * (entry["seen_in"] != "source"),
             _PUBLISHED_METRICS[entry["metric"]],
             entry["value"],
         ]
-        for entry in board.published
+        for entry in sorted(board.published, key=order)
     ]
     return Sheet("Published scores", header, lines, len(header) - 1)
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from slr_bench.console import printable
 from slr_bench.reports.board import Board, Table
-from slr_bench.reports.render import display
+from slr_bench.reports.render import answers, display
 from slr_bench.reports.render.display import percent
 from slr_bench.reports.render.grids import Grid, grids, heat_colours
 from slr_bench.reports.rows import Row
@@ -30,12 +30,15 @@ def print_board(board: Board) -> None:
         console.print(printable(f"{table.title}: {display.extent(table)}"), style="bold")
         for caveat in table.caveats:
             console.print(printable(caveat), style="yellow")
+        console.print(printable(answers.answer(table)))
         _print_ranking(console, table)
         for note in display.notes(table):
             console.print(printable(note), style="dim")
-        console.print(printable(display.finding(table)), end="\n\n")
+        console.print(printable(answers.finding(table)), end="\n\n")
         if maps := grids(table):
-            console.print("Top-1 by frames (down) and interval (across)", style="bold")
+            console.print(
+                f"{display.score_title(table)} by frames (down) and interval (across)", style="bold"
+            )
             console.print(Columns(map(_heat_map, maps), padding=(1, 4)))
             console.print()
     if board.tables:
@@ -48,22 +51,25 @@ def print_board(board: Board) -> None:
 
 def _print_ranking(console: Console, table: Table) -> None:
     """Setups are too long for a line each, so they are numbered and spelled out below the table."""
-    notes = [row.flags + display.setup(row) + _repeats(row) for row in table.rows]
+    notes = [row.flags + display.facts(row) + display.setup(row) + _repeats(row) for row in table.rows]
     common = [note for note in notes[0] if all(note in others for others in notes)]
     setups = ["; ".join(note for note in own if note not in common) for own in notes]
     keys = {setup: f"[{number}]" for number, setup in enumerate(dict.fromkeys(filter(None, setups)), 1)}
     spreads = [row.fold_sd if row.folds > 1 else row.seed_sd for row in table.rows]
     numbers = {
         "Sampling": [printable(row.sampling) for row in table.rows],
-        table.metric.title: [percent(row.score.value) for row in table.rows],
+        display.score_title(table): [percent(row.score.value) for row in table.rows],
         "95% CI": [display.bounds(row.score) for row in table.rows],
         "sd": list(map(_optional, spreads)),
         **{
             title: [percent(row.scores[name].value) if name in row.scores else "–" for row in table.rows]
             for title, name in _BESIDE.items()
         },
-        "Val": [_optional(row.val) for row in table.rows],
     }
+    if table.split == "test":
+        numbers["Val"] = [_optional(row.val) for row in table.rows]
+    else:
+        numbers["Loss"] = ["–" if row.val_loss is None else f"{row.val_loss:.3f}" for row in table.rows]
     numbers = {title: cells for title, cells in numbers.items() if set(cells) != {"–"}}
     # A sixth column takes the room of the second space between columns.
     ranking = RichTable(
@@ -73,11 +79,11 @@ def _print_ranking(console: Console, table: Table) -> None:
     ranking.add_column("Model", overflow="fold")
     for title in numbers:
         ranking.add_column(title, justify="right", no_wrap=True)
-    ranking.add_column("vs leader", no_wrap=True)
+    ranking.add_column(f"vs {display.leader_word(table)}", no_wrap=True)
     for row, setup, *cells in zip(table.rows, setups, *numbers.values(), strict=True):
         model = printable(row.model) + keys.get(setup, "") + f" {display.BEST}" * row.best_on_val
         style = "bold" if row.verdict == "leader" else None
-        ranking.add_row(str(row.rank), model, *cells, display.verdict(row), style=style)
+        ranking.add_row(str(row.rank), model, *cells, display.verdict(table, row), style=style)
     console.print(ranking)
     for setup, key in {"; ".join(common): "All rows:", **keys}.items():
         if setup:

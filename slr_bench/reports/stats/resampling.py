@@ -54,13 +54,17 @@ def swapped_p(first: np.ndarray, second: np.ndarray, formula: Formula) -> float:
     ours, theirs = first.sum(0), second.sum(0)
     gap = abs(formula(ours) - formula(theirs))
     moves = (second - first)[(second != first).any(1)]
-    rng, as_wide = np.random.default_rng(0), 0
+    rng, as_wide, variance = np.random.default_rng(0), 0, 0.0
     for size in _batches(SWAPS):
         moved = rng.integers(2, size=(size, len(moves)), dtype=bool).astype(float) @ moves
         # Averaged counts are not whole, so taking one from another can leave a little above or below zero.
         gaps = abs(formula((ours + moved).round(6)) - formula((theirs - moved).round(6)))
         as_wide += int(np.sum(gaps >= gap * (1 - 1e-6) - TINY))
-    return (1 + as_wide) / (1 + SWAPS)
+        variance += float(gaps @ gaps) / SWAPS
+    # Counting gives no p below 1 / SWAPS, which a correction for many rows would turn into a tie. The gap is
+    # nearly a sum of terms with random signs, and beyond the draws Hoeffding's bound on such a sum holds.
+    bound = 1.0 if as_wide else 2 * float(np.exp(-(gap**2) / (2 * max(variance, TINY))))
+    return min((1 + as_wide) / (1 + SWAPS), bound)
 
 
 def _batches(total: int) -> Iterator[int]:

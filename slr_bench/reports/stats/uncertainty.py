@@ -101,22 +101,32 @@ def paired_p(differences: np.ndarray) -> float:
     return float(np.clip(2 * np.fft.irfft(spectrum, length)[: smaller_side + 1].sum(), 0, 1))
 
 
-def seeds_p(first: np.ndarray, second: np.ndarray) -> float | None:
-    """Student's two-sided test of two sets of per-seed scores; None if they are too few to show a spread."""
-    freedom = len(first) + len(second) - 2
-    if freedom < 2:
-        return None
-    gap = abs(first.mean() - second.mean())
-    variance = (len(first) * first.var() + len(second) * second.var()) / freedom
-    error = np.sqrt(variance * (1 / len(first) + 1 / len(second)))
-    if error < 1e-12:
-        return float(gap < 1e-12)
-    return float(2 * stdtr(freedom, -gap / error))
+def seeds_p(first: np.ndarray, others: Sequence[np.ndarray]) -> list[float | None]:
+    """Student's two-sided test of one row's per-seed scores against each other row's.
+
+    Two or three seeds say little of their own spread, so it is pooled over all rows, as in Tukey's test. A
+    pair whose own is larger keeps that. None for a pair whose seeds are too few to show a spread.
+    """
+
+    def pooled(rows: Sequence[np.ndarray]) -> tuple[float, int]:
+        freedom = sum(len(row) - 1 for row in rows)
+        return sum(len(row) * row.var() for row in rows) / max(freedom, 1), freedom
+
+    def against(second: np.ndarray) -> float | None:
+        own, own_freedom = pooled([first, second])
+        if own_freedom < 2:
+            return None
+        gap = abs(first.mean() - second.mean())
+        error = np.sqrt(max(own, variance) * (1 / len(first) + 1 / len(second)))
+        return float(gap < 1e-12) if error < 1e-12 else float(2 * stdtr(freedom, -gap / error))
+
+    variance, freedom = pooled([first, *others])
+    return list(map(against, others))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction for the number of comparisons."""
+def holm(p_values: Sequence[float], *, among: int) -> list[float]:
+    """Holm's correction, for p values that are some of `among` comparisons. The rest count as 1."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * (among - np.arange(len(order))))
     return np.minimum(adjusted, 1).tolist()
