@@ -14,6 +14,11 @@ class Encoder(nn.Module):
     head_keys: Collection[str] = ()  # its tensors that no backbone brings, and that learn as the head does
     class_keys: Collection[str] = ()  # those of them that belong to one set of classes
 
+    @property
+    def backbone(self) -> nn.Module:
+        """The part in which blocks are looked for."""
+        return self
+
     def feature_map(self, clips: Tensor) -> Tensor:
         """[B, 3, T, H, W] -> [B, C, T', H', W'], the last features that still have a time and a place."""
         raise NotImplementedError("Only the built-in models of pixels have a feature map.")

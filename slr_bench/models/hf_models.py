@@ -177,7 +177,7 @@ class HfSpec(ModelSpec):
 
     def _read_architecture(self) -> dict[str, Any]:
         with _read(self._file(["config.json"])) as stated:
-            if (family := FAMILIES.get(stated.get("model_type"))) is None:
+            if (family := FAMILIES.get(stated.get("model_type", ""))) is None:
                 raise InputError(
                     f"{self.title} is a {stated.get('model_type')!r}, and model=hf takes "
                     f"{', '.join(FAMILIES)}. Use model=timm for an image model, or else model=custom."

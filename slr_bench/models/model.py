@@ -11,7 +11,7 @@ from slr_bench.card import Blueprint, Rgb, TaskName
 from slr_bench.models.encoder import Encoder
 from slr_bench.models.inputs import PixelInput, PointInput
 from slr_bench.models.recomputing import set_recomputed
-from slr_bench.models.structure import blocks_in, has_stack, stem_of
+from slr_bench.models.structure import blocks_in, is_flat, stem_of
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Model(nn.Module):
         head = {
             id(value) for name, value in self.encoder.named_parameters() if name in self.encoder.head_keys
         }
-        blocks = blocks_in(self.encoder)
+        blocks = blocks_in(self.encoder.backbone)
         return [block for block in blocks if not head.issuperset(map(id, block.parameters()))]
 
     def recompute(self, on: bool) -> None:
@@ -96,8 +96,8 @@ class Model(nn.Module):
 
         No gradient and no batch-norm statistic changes.
         """
-        blocks, flat = self.blocks(), not has_stack(self.encoder)
-        for part in (*stem_of(self.encoder, blocks), *blocks):
+        blocks, flat = self.blocks(), is_flat(self.encoder.backbone)
+        for part in (*stem_of(self.encoder.backbone, blocks), *blocks):
             set_recomputed(part, on, by_layer=flat or part not in blocks)
 
     def layer_depths(self) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Find the blocks of any network, from how its modules are nested."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from torch import nn
 
@@ -13,7 +13,7 @@ _LISTS = nn.ModuleList | nn.ModuleDict  # they are never called
 def blocks_in(net: nn.Module) -> list[nn.Module]:
     """In order, and none inside another: our `Block`s, the items of its innermost stacks, or its parts."""
     ours: list[nn.Module] = [module for module in net.modules() if isinstance(module, Block)]
-    return ours or list(dict.fromkeys(_stacked(net) if has_stack(net) else _parts(net)))
+    return ours or list(dict.fromkeys(_parts(net) if is_flat(net) else _stacked(net)))
 
 
 def stem_of(net: nn.Module, blocks: list[nn.Module]) -> list[nn.Module]:
@@ -29,8 +29,13 @@ def stem_of(net: nn.Module, blocks: list[nn.Module]) -> list[nn.Module]:
     return stem
 
 
-def has_stack(net: nn.Module) -> bool:
-    return any(map(_is_stack, net.modules()))
+def is_flat(net: nn.Module) -> bool:
+    """Whether few of its weights are in stacks of blocks."""
+    return _weights(_stacked(net)) <= _weights([net]) / 4
+
+
+def _weights(modules: Iterable[nn.Module]) -> int:
+    return sum(value.numel() for module in modules for value in module.parameters())
 
 
 def _has_weights(module: nn.Module) -> bool:
@@ -51,18 +56,18 @@ def _is_stack(module: nn.Module) -> bool:
 
 def _stacked(module: nn.Module) -> Iterator[nn.Module]:
     for child in module.children():
-        if has_stack(child):
-            yield from _stacked(child)
-        elif _is_stack(module) and _is_composite(child):
+        inner = list(_stacked(child))
+        if _is_stack(module) and _is_composite(child) and _weights(inner) <= _weights([child]) / 2:
             yield from _parts(child) if isinstance(child, _LISTS) else [child]
+        else:  # a stage, which is mostly blocks itself
+            yield from inner
 
 
 def _parts(module: nn.Module) -> Iterator[nn.Module]:
-    """Its children with weights, or those of an only child. A lone norm stays with the layer before it."""
-    children = list(filter(_has_weights, module.children()))
-    for child in children:
-        only = len(children) == 1 and _is_composite(child) and not isinstance(child, nn.Sequential)
-        if only or isinstance(child, _LISTS):
+    """Its children with weights, or those of one that is most of it. A lone norm stays with the layer before it."""
+    for child in module.children():
+        most = _is_composite(child) and _weights([child]) > _weights([module]) / 2
+        if isinstance(child, _LISTS) or (most and not isinstance(child, nn.Sequential)):
             yield from _parts(child)
         elif any(value.ndim > 1 for value in child.parameters()):
             yield child

@@ -133,8 +133,9 @@ class TimmSpec(ModelSpec):
     def _create(self, shape: Shape, **options: Any) -> nn.Module:
         import timm
 
-        size = {"img_size": shape.size} if self._config.fixed_input_size and shape.size != self.size else {}
-        return timm.create_model(self._name, **size, **options)
+        if self._config.fixed_input_size and shape.size != self.size:
+            options["img_size"] = shape.size
+        return timm.create_model(self._name, **options)
 
     def _loaded(self, checkpoint: Checkpoint, shape: Shape) -> nn.Module:
         """timm is strict only if it is told the file's own number of classes."""

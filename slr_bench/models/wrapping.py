@@ -22,6 +22,10 @@ class Wrapped(Encoder):
         self.net: Any = net
         self.width = width
 
+    @property
+    def backbone(self) -> nn.Module:
+        return self.net
+
     def forward(self, clips: Tensor) -> Tensor:
         # Our clips are stored channels last, which `view` refuses. And a net may write into its input.
         return self.net(clips.clone(memory_format=torch.contiguous_format))

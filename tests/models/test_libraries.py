@@ -314,6 +314,16 @@ def test_what_a_library_cannot_do_is_refused(blueprint, options, message):
 
 
 @pytest.mark.parametrize(
+    ("name", "blocks"), [("resnet18", 8), ("convnext_atto", 12), ("efficientnet_b0", 16), ("fastvit_t8", 10)]
+)
+def test_blocks_are_the_papers(name, blocks):
+    with torch.device("meta"):
+        found = create(Blueprint(name, "timm"), size=64, weights="none").blocks()
+    kinds = ("BasicBlock", "ConvNeXtBlock", "DepthwiseSeparableConv", "InvertedResidual", "RepMixerBlock")
+    assert sum(type(block).__name__ in kinds for block in found) == blocks
+
+
+@pytest.mark.parametrize(
     ("name", "mixes"), [("test_vit", False), ("test_resnet", True), ("test_efficientnet_gn", False)]
 )
 def test_batch_norm_is_found(name, mixes):
