@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from slr_bench.plugins import TARGET
 from slr_bench.reports.partition import partition
+from slr_bench.reports.settings import model_name
 from slr_bench.storage import value_digest
 
 _BATCH_NORM = "trainer.batch_norm_size"
@@ -50,11 +51,11 @@ def _note_batch_norm(entries: Sequence[Entry], notes: list[dict[str, Any]]) -> N
         for entry, size in zip(entries, sizes, strict=True)
         if size
     }
-    having = {entry.model for entry, size in zip(entries, sizes, strict=True) if size}
-    # Trained before there was such a setting, with passes as large as the machine allowed.
-    lacking = {e.model for e, size in zip(entries, sizes, strict=True) if not size and _trains_backbone(e)}
-    for entry, size, own in zip(entries, sizes, notes, strict=True):
-        if (size and len(odd) > 1) or (entry.model in having & lacking and _trains_backbone(entry)):
+    # A run without it, of a model that has it, dates from when batch norm saw whatever fitted the machine.
+    models = [model_name(entry.settings) if _trains_backbone(entry) else None for entry in entries]
+    stated = set(zip(models, map(bool, sizes), strict=True))
+    for model, size, own in zip(models, sizes, notes, strict=True):
+        if (size and len(odd) > 1) or (model and (model, not size) in stated):
             own[_BATCH_NORM] = size or "unset"
 
 

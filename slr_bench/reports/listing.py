@@ -18,7 +18,7 @@ _SHOWN = "sampler.name", "sampler.frames", "sampler.interval"
 _TASK = "dataset.name", "dataset.protocol", "task.name"
 _CHOICES = (
     *_TASK,
-    *("recipe.name", "model.weights", "evaluated", "fusion.parts"),
+    *("recipe.name", "model.weights", "evaluated", "unfinished", "fusion.parts"),
     *(f"{section}.{TARGET}" for section in ("loss", "optimizer")),
 )
 

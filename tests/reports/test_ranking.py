@@ -184,10 +184,12 @@ def test_long_settings_are_cut_and_stay_apart(runs):
 def test_probes_and_evaluations_say_what_they_are(runs):
     for right, config in (30, {}), (20, {"trainer": {"probe": True}}), (10, {"evaluated": "old"}):
         runs.add(range(right), config=config)
+    runs.add(range(5), config={"evaluated": "cut", "unfinished": True})
     assert [setup(row)[:-2] for row in runs.rows()] == [
         ["from kinetics400"],
         ["from kinetics400", "linear probe"],
         ["evaluation of old"],
+        ["evaluation of the unfinished cut"],
     ]
 
 

@@ -117,6 +117,12 @@ def test_a_run_from_before_that_setting_is_a_row_of_its_own(runs):
     ]
 
 
+def test_a_display_name_does_not_hide_that(runs):
+    runs.add(range(9), config=trained("resnet"))
+    runs.add(range(8), config=trained("resnet", batch_norm_size=16), display_name="ResNet")
+    assert [row.differences[0].partition("=")[2] for row in runs.rows()] == ["unset", "16"]
+
+
 def test_models_whose_batch_norm_saw_other_sizes_say_so(runs):
     configs = trained("resnet", batch_norm_size=4), trained("x3d", batch_norm_size=16), trained("swin")
     assert looks(runs, *configs) == [

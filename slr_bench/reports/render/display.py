@@ -46,7 +46,8 @@ def setup(row: Row) -> list[str]:
     """What, beside model and sampling, a reader must know to compare the row."""
     weights = "no pre-training" if row.weights == "none" else row.weights and f"from {row.weights}"
     if "evaluated" in row.settings:
-        weights = f"evaluation of {row.settings['evaluated']}"
+        state = "the unfinished " * bool(row.settings.get("unfinished"))
+        weights = f"evaluation of {state}{row.settings['evaluated']}"
     onnx = f"ONNX {row.settings['onnx']}" if "onnx" in row.settings else None
     probe = "linear probe" if row.settings.get("trainer.probe") else None
     window = None if row.frames else row.settings.get("sampler.frames")  # of a sentence, for an RGB model
