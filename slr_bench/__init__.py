@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from slr_bench.errors import InputError
     from slr_bench.models import create_model
     from slr_bench.recognizer import Recognizer
+    from slr_bench.reports.frame import load_results
     from slr_bench.sampling import StridedSampler, UniformSampler
     from slr_bench.video.reading import read_video
 
@@ -23,6 +24,7 @@ __all__ = [
     "evaluate",
     "load_dataset",
     "load_manifest",
+    "load_results",
     "read_video",
     "train",
 ]
@@ -36,6 +38,7 @@ _MODULES = {
     "evaluate": "api",
     "load_dataset": "data.loading",
     "load_manifest": "adapters",
+    "load_results": "reports.frame",
     "read_video": "video.reading",
     "train": "api",
 }

@@ -7,10 +7,23 @@ import pytest
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+# Each of xdist's workers keeps to one core, and so do its jobs. Threads that share a core wait for each other.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """One for all workers, for what is slow to make and has a lock of its own."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if worker else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(shared_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLR_BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SLR_BENCH_CACHE", str(shared_folder / "cache"))
         yield
 
 
@@ -56,22 +69,30 @@ def own_table(small_table, tmp_path):
 @pytest.fixture
 def tiny(small_table, tmp_path):
     """Overrides for a run of a second or so, into `tmp_path / "runs"`. Later overrides replace them."""
-    return [
-        "dataset=csv",
-        f"dataset.root={small_table}",
-        f"output={tmp_path / 'runs'}",
-        *"sampler.frames=4 transform.size=32 trainer.epochs=2 trainer.batch_size=4".split(),
-    ]
+    return _tiny(small_table, tmp_path / "runs")
+
+
+def _tiny(table, output):
+    small = "sampler.frames=4 transform.size=32 trainer.epochs=2 trainer.batch_size=4"
+    return ["dataset=csv", f"dataset.root={table}", f"output={output}", *small.split()]
 
 
 @pytest.fixture(scope="session")
-def trained_run(private_cache, tmp_path_factory):
+def tiny_run(private_cache, small_table, tmp_path_factory):
+    """The folder of the run that `tiny` makes. Copy it before changing it."""
+    from slr_bench import train
+
+    return train(*_tiny(small_table, tmp_path_factory.mktemp("tiny")))[0].folder
+
+
+@pytest.fixture(scope="session")
+def trained_run(private_cache, shared_folder):
     """A run of mvit_v2_mini that knows the synthetic signs. SLR_BENCH_TRAINED_RUN names one to reuse."""
     from slr_bench.cli import run
 
     if os.environ.get("SLR_BENCH_TRAINED_RUN"):
         return Path(os.environ["SLR_BENCH_TRAINED_RUN"])
-    output = tmp_path_factory.mktemp("trained")
+    output = shared_folder / "trained"
     chosen = "experiment=quickstart model=mvit_v2_mini sampler.frames=16 sampler.interval=2 sweep.parallel=1"
     assert run(["train", *chosen.split(), f"output={output}"]) == 0
     return next(output.glob("synthetic-*"))

@@ -94,6 +94,8 @@ def _explain(error: Exception) -> str:
         return f"There is no {group} {name!r}. Choose from: {', '.join(error.options)}."
     if isinstance(error, MissingMandatoryValue):
         return f"This needs a value for {error.full_key}. Add {error.full_key}=... to the command."
+    if found := re.search(r"Missing mandatory value: (\S+)", message):  # of one that another refers to
+        return f"This needs a value for {found[1]}. Add {found[1]}=... to the command."
     if found := re.match(r"Could not override '([^']+)'", message):
         close = get_close_matches(found[1], list(_known_keys()), n=1)
         remedy = f"Did you mean {close[0]}?" if close else "slr-bench train --help lists them all."

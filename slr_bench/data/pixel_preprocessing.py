@@ -15,7 +15,7 @@ from slr_bench.manifest import Sample
 from slr_bench.pose.cropping import SignerStore
 from slr_bench.pose.store import KeypointStore
 from slr_bench.sampling import Indices, frames_shown, length_at
-from slr_bench.storage import cache_dir
+from slr_bench.storage import cache_path
 from slr_bench.video.cache import FrameStore
 from slr_bench.video.packing import Frames
 from slr_bench.video.pictures import Framing, Pixels
@@ -41,7 +41,7 @@ class PixelPreprocessing(Preprocessing):
     @cached_property
     def store(self) -> FrameStore:
         framing = Framing(round(self.transform.size * self.transform.margin), self.transform.framing)
-        root = cache_dir("frames") if self.cache.enabled else None
+        root = cache_path("frames") if self.cache.enabled else None
         if self.follows_signer:
             return SignerStore(framing, self.reader, self.cache.quality, root, KeypointStore(self.keypoints))
         return FrameStore(framing, self.reader, self.cache.quality, root)

@@ -6,18 +6,19 @@ from pathlib import Path
 from slr_bench.errors import InputError
 from slr_bench.plugins.building import TARGET, Code, code_in
 from slr_bench.plugins.revisions import revision_of
-from slr_bench.storage import cache_dir, value_digest
+from slr_bench.storage import cache_path, value_digest, writing_cache
 
 
 def _mark(folder: Path, code: Code) -> Path:
     """The arguments count too, since they can make a harmless function do harm."""
-    return cache_dir("trusted") / value_digest([getpass.getuser(), str(folder.resolve()), code])[:32]
+    return cache_path("trusted") / value_digest([getpass.getuser(), str(folder.resolve()), code])[:32]
 
 
 def remember_as_own(folder: Path, config: object) -> None:
     """The user named this code themselves, for the run in this folder."""
     for code in code_in(config):
-        _mark(folder, code).touch()
+        with writing_cache(cache_path("trusted")):
+            _mark(folder, code).touch()
 
 
 def require_trust(folder: Path, stored: object, *, trust_code: bool) -> None:

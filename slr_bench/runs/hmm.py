@@ -21,7 +21,7 @@ from slr_bench.results.predictions import render_table
 from slr_bench.results.record import Cost, Record
 from slr_bench.results.scores import class_indices, ranks_of, save_scores, temperature_on_val
 from slr_bench.runs.method import Job, Method, Once, Turn
-from slr_bench.storage import cache_dir, replacing
+from slr_bench.storage import cache_path, replacing
 from slr_bench.training.cost import describe_environment, peak_memory_mb
 from slr_bench.training.hardware import Hardware
 
@@ -52,7 +52,7 @@ def checked_options(options: Mapping[str, Any]) -> Options:
 
 
 def _store(options: Options) -> TrackStore:
-    return TrackStore(cache_dir("tracks"), (options.right, options.left))
+    return TrackStore(cache_path("tracks"), (options.right, options.left))
 
 
 def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:

@@ -153,6 +153,8 @@ def execute(job: "Job", hardware: "Hardware", turn: "Turn") -> None:
         record.environment = describe_environment(hardware)
     job.method.run(job, record, hardware, turn)
     if hardware.leads:
+        if job.inputs.digest(job.manifest.samples) != record.config.get("keypoints"):
+            raise InputError("Its keypoint files have changed since the sweep began. Repeat the command.")
         save_record(job.folder, record)
         if record.status == "finished":
             (job.folder / CHECKPOINT_FILE).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from slr_bench.cli.composing import compose
 from slr_bench.errors import InputError
 from slr_bench.results.record import read_record
 from slr_bench.results.scores import read_scores
-from slr_bench.runs.hmm import checked_options, prepare
+from slr_bench.runs.hmm import HiddenMarkov, checked_options
 from slr_bench.storage import cache_dir
 from slr_bench.video.writing import write_video
 
@@ -70,9 +70,10 @@ def test_the_run_shows_what_was_tracked(run):
     assert (overlay[..., :2].min(3) - overlay[..., 2] > 90).any((1, 2)).all()  # yellow in every frame
 
 
-def test_data_without_gloves_is_refused(small_table, gloves, defaults):
+def test_data_without_gloves_is_refused(small_table, gloves):
+    settings, manifest = compose(["model=hmm_gmm"])[0].settings(), tracked_here("csv", small_table, gloves)
     with pytest.raises(InputError, match=r"found in 0 of 24.*choose another model"):
-        prepare(tracked_here("csv", small_table, gloves), defaults)
+        HiddenMarkov.inputs_of(settings, manifest).prepare(manifest.samples)
 
 
 @pytest.mark.parametrize(

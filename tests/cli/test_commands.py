@@ -45,6 +45,8 @@ def choices(group):
         ("trainer.devices=5", "leaves some devices without a clip"),
         ("sweep.halving=true dataset.protocol=trainval", "chooses on validation"),
         ("experiment=slovo_to_wlasl", "'SLOVO_RUN' are neither a file nor a folder. Set model.weights"),
+        ("model=custom", "Add model.net._target_=... to the command"),
+        ("trainer.patience=2 dataset.protocol=trainval", "chooses on validation"),
         ("frames", "is not KEY=VALUE"),
     ],
 )

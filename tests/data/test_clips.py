@@ -18,6 +18,7 @@ from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.data import augmentation
 from slr_bench.data.augmentation import Augmentation
 from slr_bench.data.pixel_preprocessing import PixelPreprocessing
+from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.video.writing import write_video
 
 SMALL = {"frames": 4, "interval": 2, "size": 32}
@@ -181,3 +182,24 @@ def test_synthetic_signs_cannot_be_told_from_one_frame():
             [pixels[s.id] for s in train], [s.label for s in train]
         )
         assert 0.15 < trees.score([pixels[s.id] for s in test], [s.label for s in test]) < 0.5
+
+
+def test_ready_made_keypoints_give_skeletons_as_pose_conv_gets_them(real_data):
+    root = real_data / "wlasl100"
+    options = {"keypoints": root / "keypoints", "max_classes": 2, "frames": 12}
+    clips = load_dataset("wlasl100", root, split="val", **options)
+    own = PosePreprocessing(
+        sampler={"name": "uniform", "frames": 12}, pose={}, fps=25, keypoints=root / "keypoints"
+    )
+    np.testing.assert_array_equal(clips[0]["keypoints"], own.views(clips.samples[0])[0])
+    batch = next(iter(DataLoader(load_dataset("wlasl100", root, **options), batch_size=3)))
+    assert (set(batch), batch["keypoints"].shape) == ({"keypoints", "label", "id"}, (3, 12, 50, 3))
+
+
+def test_sentences_come_whole_with_their_text(small_table, tmp_path):
+    rows = [f"{small_table.with_name(f'red{n}.mp4')},RED {n},{'test' if n else 'train'}" for n in (0, 2, 8)]
+    (tmp_path / "sentences.csv").write_text("\n".join(["path,glosses,split", *rows]))
+    clips = load_dataset("csv", tmp_path / "sentences.csv", split="test", size=32, interval=2)
+    (batch,) = DataLoader(clips, batch_size=2, collate_fn=clips.as_lists)
+    assert batch["label"] == ["RED 2", "RED 8"]
+    assert [video.shape for video in batch["video"]] == [(3, 7, 32, 32), (3, 10, 32, 32)]

@@ -124,9 +124,15 @@ def test_repeating_a_command_finds_its_run_done(old, kind):
     assert {path: path.read_bytes() for path in Path("runs").glob("*/result.json")} == before
 
 
-def test_a_killed_run_goes_on_from_its_checkpoint(old):
+def test_a_killed_runs_checkpoint_opens_and_goes_on_as_it_did(old, capsys):
+    """The model has batch norm, whose size is now in the name. So it is resumed only if it is moved there."""
+    slr_bench(f"train {old['overrides']['killed']} sweep.dry_run=true")
+    name, status = capsys.readouterr().out.split()[:2]
+    assert status == "new"
+    Path("runs", name).mkdir()
+    Path(old["runs"]["killed"], "checkpoint.pt").rename(Path("runs", name, "checkpoint.pt"))
     slr_bench(f"train {old['overrides']['killed']}")
-    record, expected = read_record(Path(old["runs"]["killed"])), old["resumed_history"]
+    record, expected = read_record(Path("runs", name)), old["resumed_history"]
     assert record.status == "finished"
     assert record.history[0].seconds == expected[0]["seconds"]  # so it was not trained again
     for key in ("train_loss", "val_loss"):

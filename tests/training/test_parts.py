@@ -10,6 +10,7 @@ from slr_bench import InputError, create_model
 from slr_bench.cli.composing import compose
 from slr_bench.config.settings import Settings
 from slr_bench.manifest import Sample
+from slr_bench.models import MODEL_NAMES, find_spec
 from slr_bench.tasks.classification import Classification
 from slr_bench.training.checkpoints import read_checkpoint, write_checkpoint
 from slr_bench.training.hardware import Hardware
@@ -126,3 +127,15 @@ def test_a_checkpoint_never_runs_code(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         read_checkpoint(tmp_path)
     assert not (tmp_path / "sprung").exists()
+
+
+def test_published_weights_are_fine_tuned_at_published_rates():
+    names = [name for name in MODEL_NAMES if find_spec(name).published]
+    rates = {}
+    for job in compose(["-m", f"model={','.join(names)}"]):
+        recipe = job.settings().recipe
+        assert recipe.layer_decay == 1
+        rates[job.config["model"]["family"]] = recipe.lr * recipe.backbone_lr
+    assert rates == pytest.approx(
+        {"mvit": 1.6e-3 * 16 / 256, "swin": 1e-4 * (16 / 64) ** 0.5, "resnet": 2.7e-4}
+    )
