@@ -7,7 +7,7 @@ import pytest
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
-# Each of xdist's workers keeps to one core, and so do its jobs. Threads that share a core wait for each other.
+# Each of xdist's workers keeps to one core, with its jobs. Threads that share a core wait for each other.
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})

@@ -1,7 +1,7 @@
 """`load_dataset`: the suite's clips for someone else's training loop."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.data.restoring import KINDS
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Manifest
+from slr_bench.plugins import TARGET
 
 
 class Clips(Dataset[dict[str, Any]]):
@@ -65,7 +66,7 @@ class Clips(Dataset[dict[str, Any]]):
 
 
 def load_dataset(
-    name: str,
+    name: str | Callable[..., Any],
     root: str | os.PathLike[str] | None = None,
     *,
     split: str = "train",
@@ -95,11 +96,11 @@ def load_dataset(
     inputs = inputs or ("keypoints" if keypoints and not framing else "pixels")
     if inputs not in KINDS:
         raise InputError(f"There are no inputs {inputs!r}. Choose {' or '.join(KINDS)}.")
-    kind = KINDS[inputs]
+    kind, own = KINDS[inputs], callable(name) or TARGET in manifest_options
     config: Any = OmegaConf.merge(
         _read_config("config"),
         {
-            "dataset": _read_config(name, "dataset"),
+            "dataset": {} if own else _read_config(str(name), "dataset"),
             "recipe": _read_config(recipe or kind.usual["recipe"], "recipe"),
             "model": {"family": "mvit", "size": size},
             "pose": {"mirror_view": False},
@@ -126,7 +127,7 @@ def load_dataset(
     announce_absent(manifest)
     if not manifest.split(split):
         raise InputError(
-            f"{name} has no usable {split} clips under the protocol {manifest.protocol}. "
+            f"{manifest.name} has no usable {split} clips under the protocol {manifest.protocol}. "
             "Choose another split or protocol."
         )
     augmentation = None

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     import pandas
 
 # These are there even if no run has them, so that a script works on any folder.
-_FIRST = "name model seed test_top1 val_top1 status label date dataset protocol fold folder".split()
+_FIRST = (
+    "name model seed test_top1 val_top1 status label display_name date dataset protocol fold folder".split()
+)
 
 
 def load_results(*folders: str | os.PathLike[str]) -> "pandas.DataFrame":
@@ -44,7 +46,8 @@ def _row(run: Found) -> dict[str, Any]:
     metrics = record.model_dump(include={"metrics"})["metrics"]
     row = {
         "name": record.name,
-        "model": record.display_name or model_name(settings),
+        "model": model_name(settings),
+        "display_name": record.display_name,
         "status": record.status,
         "label": record.label,
         "date": record.date,

@@ -39,7 +39,7 @@ class SentencePrediction(NamedTuple):
     recording: str  # the source video; "" if unknown
     seen_signer: bool | None
     repeats_train: bool
-    seen_sentence: bool  # a training clip has the same reference
+    seen_sentence: bool | None  # a training clip has the same reference; None if the data lists none
     common: bool  # the reference uses only the commonest training tokens
 
 

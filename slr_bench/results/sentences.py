@@ -60,7 +60,7 @@ def save_sentences(
             **facts,
             predicted=predicted[sample.id],
             recording=sample.recording,
-            seen_sentence=sample.label in seen,
+            seen_sentence=sample.label in seen if seen else None,
             common=common.issuperset(sample.label.split()),
         )
         for sample, facts in zip(samples, describe_clips(manifest, samples), strict=True)

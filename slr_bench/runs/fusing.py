@@ -18,6 +18,7 @@ from slr_bench.results.fusion import fit_fusion
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, read_predictions
 from slr_bench.results.record import Cost, Part, Record, write_record
 from slr_bench.results.scores import SCORES_FILE, ranks_of, read_scores, write_scored
+from slr_bench.runs.naming import run_name
 from slr_bench.runs.pairing import pair_runs
 from slr_bench.runs.provenance import commit_of, now
 from slr_bench.storage import value_digest
@@ -88,7 +89,7 @@ def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) ->
         for run, temperature, weight in zip(runs, *fusion, strict=True)
     ]
     record = Record(
-        name=f"{data.name}-{_stem(name)}-{value_digest([config, names])[:10]}",
+        name=run_name(data.name, _stem(name), identity=[config, names]),
         status="finished",
         config=config,
         command=shlex.join(["slr-bench", "fuse", *names, *(["--name", name] * (name != DEFAULT_NAME))]),

@@ -25,7 +25,7 @@ from slr_bench.results.predictions import (
     write_predictions,
 )
 from slr_bench.results.record import Record, write_record
-from slr_bench.storage import value_digest
+from slr_bench.runs.naming import run_name
 
 GUESSES = ("predicted", *(f"predicted_{place}" for place in range(2, 11)))
 _INDEX = re.compile(r"(0|[1-9]\d{0,8})(?:\.0)?")
@@ -91,9 +91,9 @@ def import_predictions(
         "imported": True,
     }
     # The default seed is left out of the name, as a setting at its default is for a trained run.
-    digest = value_digest([config | ({"seed": seed} if seed else {}), manifest.fingerprint])[:8]
+    identity = [config | ({"seed": seed} if seed else {}), manifest.fingerprint]
     record = Record(
-        name=f"{slug(name) or 'imported'}-{digest}",
+        name=run_name(slug(name) or "imported", identity=identity, digits=8),
         status="finished",
         config=config | {"seed": seed},
         command=command,

@@ -59,7 +59,7 @@ def test_edited_code_makes_a_new_run_and_a_new_row_and_the_old_run_refuses_it(la
 def test_code_that_is_edited_during_a_sweep_is_not_trained_under_the_old_name(lab, tiny):
     edit = "if self.training and clips.shape[0] == 4: open(__file__, 'a').write('#')\n        return"
     lab("nets.py", NET.replace("return", edit))
-    with pytest.raises(RunsFailed, match="nets.py has changed since the sweep began"):
+    with pytest.raises(RunsFailed, match=r"nets\.py has changed since the sweep began"):
         slr_bench.train(*tiny, *OWN, "seed=0,1")
 
 

@@ -67,7 +67,13 @@ def test_the_frame_has_a_row_for_each_run(folder, runs):
     frame.index = [Path(place).name for place in frame.folder]
     assert sorted(frame.index) == ["first", "released_run", "second", "sentences", "torn", "tuning"]
     second = frame.loc["second"]
-    assert list(second[["model", "seed", "test_top1", "val_top1", "recipe.lr"]]) == ["Ours", 0, 0.5, 0.5, 0.2]
+    assert list(second[["display_name", "seed", "test_top1", "val_top1", "recipe.lr"]]) == [
+        "Ours",
+        0,
+        0.5,
+        0.5,
+        0.2,
+    ]
     assert (second["model.name"], second.gflops, second.date.day, second.test_count) == ("net", 48, 2, 258)
     assert (frame.status["torn"], frame.test_wer["sentences"]) == ("damaged", 0)
     assert frame.test_top1.isna()["tuning"]

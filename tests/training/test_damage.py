@@ -12,10 +12,11 @@ from slr_bench.results.record import read_record
 from slr_bench.training.checkpoints import verify_checkpoint, write_checkpoint
 
 
-def zero_the_middle(path):
+def zero_a_part(path):
     content = bytearray(path.read_bytes())
-    count = min(4096, len(content) // 4)
-    content[len(content) // 2 : len(content) // 2 + count] = bytes(count)
+    start, count = len(content) // 8, min(4096, len(content) // 4)
+    assert any(content[start : start + count])
+    content[start : start + count] = bytes(count)
     path.write_bytes(content)
 
 
@@ -32,10 +33,10 @@ def folder(tiny_run, tmp_path):
     ("name", "damage", "trains"),
     [
         ("result.json", empty, False),
-        ("predictions.csv", zero_the_middle, False),
-        ("scores.npz", zero_the_middle, False),
+        ("predictions.csv", zero_a_part, False),
+        ("scores.npz", zero_a_part, False),
         ("seen_clips.json", empty, False),
-        ("model.safetensors", zero_the_middle, True),
+        ("model.safetensors", zero_a_part, True),
         ("model.json", empty, True),
     ],
 )
@@ -88,7 +89,7 @@ def test_an_unfinished_run_can_be_used_and_its_damaged_checkpoint_is_not_resumed
     assert scored.metrics["val"].top1 == stopped.record.history[0].val_top1
     assert scored.record.config["unfinished"]
 
-    zero_the_middle(stopped.folder / "checkpoint.pt")
+    zero_a_part(stopped.folder / "checkpoint.pt")
     same = [f"recipe.lr={stopped.record.config['recipe']['lr']}", "trainer.epochs=4"]
     (finished,) = slr_bench.train(*tiny, *same)
     assert (stopped.folder / ".damaged/checkpoint.pt").exists()

@@ -47,7 +47,7 @@ def clips_of(columns: Columns, outcome: np.ndarray, codes: Mapping[str, int]) ->
         recording = coded(
             video or id_ for video, id_ in zip(columns["recording"], columns["id"], strict=True)
         )
-        flags["new_sentences"] = ~np.array(columns["seen_sentence"], bool)
+        flags["new_sentences"] = np.array(columns["seen_sentence"], float) == 0
         flags["common_tokens"] = np.array(columns["common"], bool)
     subsets = np.empty(len(ids), [(name, bool) for name in flags])
     for name, flag in flags.items():
