@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slr_bench.errors import InputError
-from slr_bench.video.reading import VIDEO_SUFFIXES
+from slr_bench.video.forms import VIDEO_SUFFIXES
 
 MAX_ENTRIES = 2_000_000
 LEVELS_ABOVE = 2  # how far above the dataset's own folder the root may be

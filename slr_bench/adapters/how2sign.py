@@ -11,8 +11,8 @@ from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Absent, Sample, Split, protocols
 from slr_bench.manifest.tables import Row, composed, read_annotations, read_table
 from slr_bench.pose.sources import Source, find_sources
+from slr_bench.video.forms import VIDEO_SUFFIXES
 from slr_bench.video.probing import VideoInfo
-from slr_bench.video.reading import VIDEO_SUFFIXES
 
 FPS = 24.0
 VIEWS = ("front", "side")

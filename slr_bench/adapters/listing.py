@@ -23,7 +23,7 @@ class Listing:
     samples: Sequence[Sample]  # a missing clip has the path where it was expected
     protocols: Mapping[str, Protocol]  # the first is the default
     remedy: str  # what to do when no video is there
-    fps: float | None = None  # None: the training clips' median
+    fps: float | None = None  # as stated, which also times frames and arrays. None: the clips' median
     total_classes: int | None = None  # when the annotations hold only a part of the dataset
     notes: Sequence[str] = ()
     trim: Trimmer | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from slr_bench.manifest.tables import composed
-from slr_bench.video.reading import VIDEO_SUFFIXES
+from slr_bench.video.forms import VIDEO_SUFFIXES
 
 
 def loosely(name: str) -> str:

@@ -30,6 +30,9 @@ class Sample(NamedTuple):
     listed_split: Split | None = None  # what the annotations say, before any protocol
     seconds: float = 0.0  # how long the span lasts; 0 until its file has been opened
     pictures: str = ""  # digest of the file's pictures, the same in any container; empty if it is not known
+    # Frames and arrays state no rate. `load_manifest` gives them `Listing.fps`, or else `dataset.fps`.
+    fps: float = 0.0  # 0 for a clip that keeps its own times
+    aspect: float = 0.0  # the picture's width over its height, for arrays of keypoints; 0 is 4:3
 
 
 class Absent(NamedTuple):

@@ -12,8 +12,8 @@ from slr_bench.pose.keypoints import MAX_ROWS, POINTS, Keypoints, at_rate
 from slr_bench.pose.openpose import is_openpose_folder, openpose_keypoints
 from slr_bench.pose.pose_files import read_pose_file
 from slr_bench.storage import replacing
+from slr_bench.video.forms import VIDEO_SUFFIXES
 from slr_bench.video.probing import KEYPOINT_SUFFIXES, VideoInfo
-from slr_bench.video.reading import VIDEO_SUFFIXES
 from slr_bench.video.streams import UnreadableVideo
 
 

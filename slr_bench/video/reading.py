@@ -14,9 +14,6 @@ from slr_bench.stopping import leave_if_stopping
 from slr_bench.video.pictures import Display, Framing, Pixels, fit_plane
 from slr_bench.video.streams import UnreadableVideo, open_stream, scan, timed_frames
 
-VIDEO_SUFFIXES = frozenset(
-    ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .swf .ts .webm .wmv".split()
-)
 MAX_VIDEO_BYTES = 16 * 2**30  # of one array from read_video: 90 seconds of Full HD at 30 fps
 
 Reader = Literal["pyav", "decord"]
