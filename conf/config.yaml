@@ -23,6 +23,7 @@ dataset:
   folds: null  # the protocol's default
   split_seed: 0  # draws the splits that the makers did not fix; `seed` never moves a clip
   max_classes: null
+  shots: null  # keep this many training clips of each class
   fps: null  # the stated rate; for your own data, the training clips' median
   keypoints: null  # a folder or file of ready-made ones; null: extracted from the videos when needed
   target: null  # set by the task; or pseudo_glosses, for task=ctc
@@ -32,6 +33,8 @@ dataset:
   distinct_signers: false  # true: signers such as 1, 01 and 1.0 are different people
   framing: squeeze  # a wide picture is narrowed to a square; or crop to its middle, pad, or signer
   flip: false  # whether recipe=strong mirrors clips
+  title: null  # what reports call the data
+  caveat: null  # a warning that reports show beside its scores
 
 model:
   size: 224  # what its weights were trained at

@@ -3,6 +3,7 @@
 import math
 import os
 import statistics
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, signature
 from pathlib import Path
@@ -18,6 +19,7 @@ from slr_bench.adapters.targets import choose_target, labels_of
 from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
 from slr_bench.manifest import Absent, Manifest, Sample, Target
+from slr_bench.manifest.drawing import few_shots
 from slr_bench.manifest.history import near_repeats
 from slr_bench.manifest.protocols import Request, apply_protocol
 from slr_bench.manifest.spelling import plain_label, plain_signer, require_one_spelling
@@ -37,6 +39,7 @@ def load_manifest(
     fold: int = 0,
     folds: int | None = None,
     max_classes: int | None = None,
+    shots: int | None = None,
     fps: float | None = None,
     split_seed: int = 0,
     target: Target | None = None,
@@ -45,6 +48,8 @@ def load_manifest(
     view: str | None = None,
     distinct_labels: bool = False,
     distinct_signers: bool = False,
+    title: str | None = None,
+    caveat: str | None = None,
     require_videos: bool = True,
     **code: Any,
 ) -> Manifest:
@@ -59,7 +64,7 @@ def load_manifest(
     if callable(name):
         name, code = CUSTOM, {TARGET: name, **code}
     spec = find_spec(name, code)
-    _check_numbers(fold, folds, max_classes, fps)
+    _check_numbers(fps, fold=fold, folds=folds, max_classes=max_classes, shots=shots)
     points = _existing(keypoints, "dataset.keypoints to the folder of keypoint files") if keypoints else None
     listing = _list(name, spec, root, view, points)
     if not spec.family:  # the makers' names are as they meant them
@@ -67,6 +72,9 @@ def load_manifest(
     if glosses:
         listing = with_glosses(listing, _existing(glosses, "dataset.glosses to a table or ELAN files"))
     target = choose_target(name, listing, target)
+    for key, count in (("max_classes", max_classes), ("shots", shots)):
+        if count and target != "sign":
+            raise InputError(f"dataset.{key} is {count}, and sentences have no classes. Leave it out.")
     classes, listed = _ordered(listing, target, max_classes)
     probes = probe_clips(listed, points)
     usable, absent, trim_notes = _check_files(listed, probes, listing)
@@ -92,6 +100,11 @@ def load_manifest(
     total_classes = max(listing.total_classes or 0, len(listing.classes)) if classes else 0
     # One rate for all folds, or their runs could not be pooled.
     typical = [s for s in present if s.split == "train" or plan.folds > 1] or present
+    notes = [*listing.notes, *trim_notes, *plan.notes]
+    if shots:  # last, so that the other splits and the rate are those of the whole data
+        samples = few_shots(samples, shots, f"{split_seed}/shots", usable)
+        present = tuple(sample for sample in samples if sample.id in usable)
+        notes += _shots_kept(present, shots)
     return Manifest(
         name=name,
         classes=classes,
@@ -104,11 +117,13 @@ def load_manifest(
         absent=tuple(absent[s.id]._replace(sample=s) for s in samples if s.id in absent),
         synthetic=spec.synthetic,
         total_classes=total_classes if total_classes > len(classes) else None,
-        notes=(*listing.notes, *trim_notes, *plan.notes, *(_untrained(present) if classes else ())),
+        notes=(*notes, *(_untrained(present) if classes else ())),
         target=target,
         family=spec.family,
         drawn=plan.drawn,
         near_repeats=near_repeats(present),
+        title=title,
+        caveat=caveat,
     )
 
 
@@ -117,10 +132,6 @@ def _ordered(
 ) -> tuple[tuple[str, ...], list[Sample]]:
     """The classes that are kept, and their samples in class order. Sentences have neither class nor label."""
     if target != "sign":
-        if max_classes:
-            raise InputError(
-                f"dataset.max_classes is {max_classes}, and sentences have no classes. Leave it out."
-            )
         return (), sorted((sample._replace(label="") for sample in listing.samples), key=lambda s: s.id)
     classes = tuple(listing.classes[:max_classes])
     order = {label: index for index, label in enumerate(classes)}
@@ -128,8 +139,9 @@ def _ordered(
     return classes, sorted(kept, key=lambda sample: (order[sample.label], sample.id))
 
 
-def _check_numbers(fold: int, folds: int | None, max_classes: int | None, fps: float | None) -> None:
-    for key, value, least in (("fold", fold, 0), ("folds", folds, 1), ("max_classes", max_classes, 1)):
+def _check_numbers(fps: float | None, **counts: int | None) -> None:
+    for key, value in counts.items():
+        least = 0 if key == "fold" else 1
         if (value is not None or key == "fold") and not (isinstance(value, int) and value >= least):
             raise InputError(f"dataset.{key} is {value!r}. Give a whole number, {least} or above.")
     if fps is not None and not (isinstance(fps, int | float) and 0 < fps < math.inf):
@@ -232,6 +244,13 @@ def _median_fps(samples: Sequence[Sample], probes: Mapping[Path, VideoInfo | Unr
     infos = (probes[sample.path] for sample in samples)
     rates = [info.fps for info in infos if isinstance(info, VideoInfo)]
     return round(statistics.median_low(rates), 3) if rates else FPS_WITHOUT_VIDEOS
+
+
+def _shots_kept(samples: Sequence[Sample], shots: int) -> list[str]:
+    counts = Counter(sample.label for sample in samples if sample.split == "train")
+    short = [label for label, count in counts.items() if count < shots]
+    fewer = f" {len(short):,} classes have fewer: {examples(short)}" if short else ""
+    return [f"train: {counts.total():,} clips are kept, {shots:,} a class.{fewer}"] if counts else []
 
 
 def _untrained(samples: Sequence[Sample]) -> list[str]:

@@ -16,7 +16,7 @@ _PATH_KEYS = {
     "model.weights": "WEIGHTS",
     "output": None,
 }
-_TEXT_KEYS = ("label", "display_name")
+_TEXT_KEYS = ("label", "display_name", "dataset.title", "dataset.caveat")
 _NOT_PATHS = ("null", "none", "imagenet", "kinetics400", "pretrained")
 _FLAGS_WITH_VALUES = (
     "--cfg -c --package -p --config-dir -cd --config-name -cn --config-path -cp --info -i".split()

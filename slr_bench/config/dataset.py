@@ -19,6 +19,7 @@ class DatasetSettings(Pluggable):
     split_seed: int = Field(ge=0)
     max_classes: int | None
     fps: float | None
+    shots: int | None = unless_default(None)
     target: Target | None = unless_default(None)
     view: str | None = unless_default(None)
     distinct_labels: bool = unless_default(False)
@@ -28,6 +29,8 @@ class DatasetSettings(Pluggable):
     glosses: Path | None = incidental(None)
     framing: str = incidental("")
     flip: bool = incidental(False)
+    title: str | None = incidental(None)
+    caveat: str | None = incidental(None)
 
     @property
     def keypoint_source(self) -> Path | None:
@@ -36,5 +39,6 @@ class DatasetSettings(Pluggable):
     def load(self, *, to_inspect: bool = False) -> Manifest:
         """`to_inspect` takes the data as it is: of signs or of sentences, and even without videos."""
         options: dict[str, Any] = {"root": self.root, "keypoints": self.keypoints, "glosses": self.glosses}
+        options |= {"title": self.title, "caveat": self.caveat}
         options |= {"target": None if to_inspect else "sign"} | self.model_dump()
         return load_manifest(**options, require_videos=not to_inspect)

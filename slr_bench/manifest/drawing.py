@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import TypeVar
 
 from slr_bench.manifest.grouping import Group
+from slr_bench.manifest.samples import Sample
 
 Place = TypeVar("Place")
 
@@ -46,6 +47,21 @@ def hold_out(groups: Sequence[Group], one_in: int, seed: str) -> list[Group]:
 def hold_out_evenly(groups: Sequence[Group], one_in: int, seed: str) -> list[Group]:
     """One group in `one_in`, whatever its size and labels: at least one, but never the only one."""
     return shuffled(groups, seed)[: max(1, len(groups) // one_in)] if len(groups) > 1 else []
+
+
+def few_shots(samples: Sequence[Sample], shots: int, seed: str, present: Container[str]) -> list[Sample]:
+    """`samples` with `shots` training clips a class, which are among those of any larger number.
+
+    An absent clip stays only where its class has too few that are present.
+    """
+    counts: Counter[str] = Counter()
+    dropped = set()
+    train = (sample for sample in samples if sample.split == "train")
+    for sample in sorted(train, key=lambda s: (s.id not in present, _lot(seed, s.id))):
+        counts[sample.label] += 1
+        if counts[sample.label] > shots:
+            dropped.add(sample.id)
+    return [sample for sample in samples if sample.id not in dropped]
 
 
 def deal(groups: Sequence[Group], folds: int, seed: str) -> dict[str, int]:

@@ -81,6 +81,8 @@ class Manifest:
     drawn: tuple[Split, ...] = ()  # the splits that the protocol drew from train
     near_repeats: tuple[str, ...] = ()  # ids that repeat an earlier split with other bytes or another span
     history: History | None = None  # None for a model that meets the train and val splits and nothing else
+    title: str | None = None  # the user's name for the data
+    caveat: str | None = None  # and a warning to show beside its scores
 
     def split(self, name: str) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == name]

@@ -86,6 +86,8 @@ class Data(BaseModel):
     padding: float  # share of the test clips' frames that lie past the end of the video
     target: Target = "sign"
     no_person: int = 0  # clips in whose keypoints nobody was found, for a model that reads only those
+    title: str | None = None  # the user's name for the data; no part of a run's identity
+    caveat: str | None = None  # a warning to show beside its scores; nor is this
 
     @property
     def partial(self) -> bool:

@@ -78,6 +78,9 @@ class Evaluation(Method):
             config["evaluated_with"] = revision_of(self.code)
         if trained.status != "finished":
             config["unfinished"] = True
+        if record.data.test_digest == trained.data.test_digest:  # the same data keeps its name and caveat
+            record.data.title = record.data.title or trained.data.title
+            record.data.caveat = record.data.caveat or trained.data.caveat
 
     def _weights(self) -> Weights:
         return Weights(

@@ -123,7 +123,9 @@ def _confirm(job: Job) -> None:
 
 def _with_labels(record: Record, job: Job) -> Record:
     given = job.record.model_dump(include={"label", "display_name"}, exclude_none=True)
-    return record.model_copy(update=given)
+    texts = {"title": job.manifest.title, "caveat": job.manifest.caveat}  # an empty one takes it away
+    data = record.data.model_copy(update={k: text or None for k, text in texts.items() if text is not None})
+    return record.model_copy(update={**given, "data": data})
 
 
 def _lock(job: Job, stack: ExitStack) -> bool:
