@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from slr_bench.reports.finding import Found, read_records
 from slr_bench.reports.settings import flatten, measured, model_name
+from slr_bench.results.metrics import completed
 
 if TYPE_CHECKING:
     import pandas
@@ -43,7 +44,7 @@ def load_results(*folders: str | os.PathLike[str]) -> "pandas.DataFrame":
 def _row(run: Found) -> dict[str, Any]:
     folder, record = run
     settings, data = dict(flatten(record.config)), record.data
-    metrics = record.model_dump(include={"metrics"})["metrics"]
+    metrics = completed(record, folder).model_dump(include={"metrics"})["metrics"]
     row = {
         "name": record.name,
         "model": model_name(settings),

@@ -15,6 +15,7 @@ from slr_bench.reports.stats.metrics import Metric
 from slr_bench.reports.stats.sentences import Corpus, Example
 from slr_bench.reports.stats.signs import Confusion, confusions
 from slr_bench.reports.stats.uncertainty import Score
+from slr_bench.results.metrics import unknown_metrics
 from slr_bench.results.record import Cost, Epoch, Part
 
 TOO_LONG = "too long"
@@ -112,7 +113,7 @@ def score_row(seeds: Seeds, texts: list[str]) -> Row:
     if record.data.disjoint_folds:
         repeat //= len(seeds[0])
     scores, signers = scorer.scores(clips, repeat, texts)
-    unknown = {name for run in runs for name, value in run.record.metrics[run.split] if value is None}
+    unknown = {name for run in runs for name in unknown_metrics(run.record, run.split)}
     by_run = np.array([[scorer.value(run.scored) for run in folds] for folds in seeds])
     validated = all(len(run.val.id) and not run.record.parts for run in runs)
     signs = record.task == "classification"

@@ -1,11 +1,22 @@
 """From a model's logits to probabilities that mean what they say."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Scores = NDArray[np.floating]
+Table = np.ndarray | Sequence[Scores]  # [clips, classes]
 
+_BLOCK_NUMBERS = 2**18
 _LOG_TEMPERATURES = (-5.0, 12.0)  # wide, as a hidden Markov model's likelihoods differ by thousands
+
+
+def blocks(table: Table, dtype: type = np.float32) -> Iterator[tuple[slice, Scores]]:
+    """A few rows at a time. One copy of all ASL Citizen's scores takes 0.5 GB, and twice that as float64."""
+    count = max(1, _BLOCK_NUMBERS // len(table[0])) if len(table) else 1
+    for start in range(0, len(table), count):
+        yield (rows := slice(start, start + count)), np.asarray(table[rows], dtype)
 
 
 def log_softmax(logits: ArrayLike) -> Scores:
@@ -32,32 +43,38 @@ def calibrated(log_probabilities: Scores, temperature: float | None) -> Scores:
     return np.exp(log_softmax(log_probabilities.astype(np.float64) / (temperature or 1)))
 
 
-def soft_labels(scores: Scores, labels: NDArray[np.int64]) -> Scores:
-    """Targets [N, classes] that trust a label (N + 1) / (N + 2), as in Platt's scaling.
+def soft_labels(scores: Scores, labels: NDArray[np.int64], count: int) -> Scores:
+    """Targets [N, classes] that trust one of `count` labels (count + 1) / (count + 2), as in Platt's scaling.
 
     Otherwise a split without a mistake would push every score to 1. The doubt goes to the best wrong class.
     """
-    count, classes = scores.shape
+    classes = scores.shape[1]
     right = np.arange(classes) == labels[:, None]
     rival = np.arange(classes) == np.where(right, -np.inf, scores).argmax(1)[:, None]
     return ((count + 1) * right + rival) / (count + 2)
 
 
-def fit_temperature(log_probabilities: Scores, labels: NDArray[np.int64]) -> float:
+def fit_temperature(log_probabilities: Table, labels: NDArray[np.int64]) -> float:
     """The temperature under which the labels [N] of validation clips [N, classes] are likeliest."""
     from scipy.optimize import minimize_scalar
 
-    values = log_probabilities.astype(np.float64)
     # No temperature helps a clip whose label is ruled out, or changes one that has a single class left.
-    possible = np.isfinite(values)
-    useful = possible[np.arange(len(labels)), labels] & (possible.sum(1) > 1)
-    if not useful.any():
+    useful = [
+        index
+        for index, (scores, label) in enumerate(zip(log_probabilities, labels, strict=True))
+        if np.isfinite(scores[label]) and np.isfinite(scores).sum() > 1
+    ]
+    if not useful:
         return 1.0
-    values = values[useful]
-    targets = soft_labels(values, labels[useful])
-    counted = targets > 0
+    values, labels, targets = [log_probabilities[index] for index in useful], labels[useful], []
+    for rows, block in blocks(values, np.float64):
+        shares = soft_labels(block, labels[rows], len(labels))
+        targets.append((counted := shares.nonzero(), shares[counted]))
 
     def loss(log_temperature: float) -> float:
-        return -float(targets[counted] @ log_softmax(values / np.exp(log_temperature))[counted])
+        return -sum(
+            float(shares @ log_softmax(block / np.exp(log_temperature))[counted])
+            for (_, block), (counted, shares) in zip(blocks(values, np.float64), targets, strict=True)
+        )
 
     return round(float(np.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES, method="bounded").x)), 6)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slr_bench.results.calibration import Scores, calibrated, fit_temperature, log_softmax, soft_labels
+from slr_bench.results.calibration import (
+    Scores,
+    blocks,
+    calibrated,
+    fit_temperature,
+    log_softmax,
+    soft_labels,
+)
 
 # Each part gives this much of its probability to all classes alike, so that none can veto a class.
 _DOUBT = 1e-3
@@ -20,7 +27,10 @@ class Fusion(NamedTuple):
 
     def __call__(self, parts: Sequence[Scores]) -> Scores:
         """Each part's log probabilities [N, classes] -> float32 [N, classes]."""
-        return log_softmax(_evidence(parts, self.temperatures) @ self.weights).astype(np.float32)
+        fused = np.empty(parts[0].shape, np.float32)
+        for rows, _ in blocks(fused):
+            fused[rows] = log_softmax(_evidence([p[rows] for p in parts], self.temperatures) @ self.weights)
+        return fused
 
 
 def fit_fusion(parts: Sequence[Scores], labels: NDArray[np.int64]) -> Fusion:
@@ -33,7 +43,7 @@ def fit_fusion(parts: Sequence[Scores], labels: NDArray[np.int64]) -> Fusion:
 
     temperatures = [fit_temperature(part, labels) for part in parts]
     evidence = _evidence(parts, temperatures)
-    targets = soft_labels(evidence.sum(-1), labels)
+    targets = soft_labels(evidence.sum(-1), labels, len(labels))
 
     def loss(weights: Scores) -> tuple[float, Scores]:
         scores, gaps = log_softmax(evidence @ weights), (weights - weights.mean()) / _SPREAD

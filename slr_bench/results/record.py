@@ -18,10 +18,15 @@ class Metrics(BaseModel):
     """Accuracies are fractions."""
 
     top1: float
-    top5: float | None  # None for imported predictions with too few guesses per clip
+    top5: float | None  # None for imported predictions with too few guesses per clip, as are mrr and dcg
     top10: float | None
     mean_class_top1: float
     count: int
+    # Records from before these four lack them. `results.metrics.completed` adds them.
+    top20: float | None = None
+    mrr: float | None = None
+    dcg: float | None = None
+    macro_f1: float | None = None
 
     def brief(self) -> str:
         return f"{self.top1:.1%}"

@@ -10,7 +10,7 @@ from slr_bench.errors import InputError, NewerFormat
 from slr_bench.reports.runs import check_run
 from slr_bench.results.predictions import PREDICTIONS_FILE
 from slr_bench.results.record import RECORD_FILE, Record, read_record, write_record
-from slr_bench.results.scores import SCORES_FILE, read_scores
+from slr_bench.results.scores import SCORES_FILE, check_scores
 from slr_bench.runs.leakage import SEEN_FILE, read_seen
 from slr_bench.runs.locating import BACKUP_FILE
 from slr_bench.runs.method import Job, Turn
@@ -93,7 +93,7 @@ def _damage(folder: Path) -> Iterator[tuple[tuple[str, ...], str]]:
     checks: dict[tuple[str, ...], Callable[[Path], object]] = {
         (*_MODEL, PREDICTIONS_FILE, SCORES_FILE): verify_model,
         (PREDICTIONS_FILE, SCORES_FILE): predictions,
-        (SCORES_FILE, PREDICTIONS_FILE): read_scores,
+        (SCORES_FILE, PREDICTIONS_FILE): check_scores,
         (SEEN_FILE,): read_seen,
         (CHECKPOINT_FILE,): verify_checkpoint,
     }

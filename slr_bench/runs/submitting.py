@@ -16,7 +16,7 @@ from slr_bench.manifest.history import trained_elsewhere
 from slr_bench.manifest.tables import Row, composed, read_table
 from slr_bench.reports.board import slug
 from slr_bench.results.describe import describe_data, label_predictions
-from slr_bench.results.metrics import compute_metrics
+from slr_bench.results.metrics import beyond_guesses, compute_metrics
 from slr_bench.results.predictions import (
     PREDICTIONS_FILE,
     Prediction,
@@ -84,7 +84,7 @@ def import_predictions(
         scores=[math.nan] * len(samples),
     )
     depth = min(len(guesses[sample.id]) for sample in samples)
-    unknown = {f"top{k}": None for k in (5, 10) if depth < k < last}
+    unknown = dict.fromkeys(beyond_guesses(depth, last))
     config = {
         "dataset": {"name": manifest.name, "protocol": manifest.protocol, "fold": manifest.fold},
         "model": {"name": name},

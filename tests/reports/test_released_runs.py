@@ -5,11 +5,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import f1_score
 
+from slr_bench import load_results
 from slr_bench.card import read_card
 from slr_bench.errors import InputError
 from slr_bench.reports import write_report
-from slr_bench.results.metrics import compute_metrics
+from slr_bench.reports.board import build_board
+from slr_bench.reports.runs import load_runs
+from slr_bench.results.metrics import completed, compute_metrics
 from slr_bench.results.predictions import read_predictions, write_predictions
 from slr_bench.results.record import FORMAT_VERSION, read_record, write_record
 from slr_bench.runs.fusing import fuse_runs
@@ -58,7 +62,10 @@ def test_every_file_opens_whole():
     )
     rows = read_predictions(RELEASED)
     for split in ("val", "test"):
-        assert compute_metrics([row for row in rows if row.split == split]) == record.metrics[split]
+        assert (
+            compute_metrics([row for row in rows if row.split == split])
+            == completed(record, RELEASED).metrics[split]
+        )
 
 
 def test_predictions_are_still_written_as_they_were(tmp_path):
@@ -84,3 +91,23 @@ def test_fusing_it_gives_the_remedy(tmp_path):
     old = shutil.copytree(RELEASED, tmp_path / "old")
     with pytest.raises(InputError, match=r"has no scores\.npz\. slr-bench evaluate run=TRAINED_RUN"):
         fuse_runs([old, rewritten(tmp_path / "new", seed=1)])
+
+
+def test_a_stored_run_gets_the_later_metrics_from_its_predictions(tmp_path):
+    test = [row for row in read_predictions(RELEASED) if row.split == "test"]
+    f1 = f1_score([row.label for row in test], [row.predicted for row in test], average="macro")
+    expected = {"macro_f1": f1, "mrr": sum(1 / row.rank for row in test) / len(test)}
+    (row,) = build_board(load_runs([RELEASED])).tables[0].rows
+    assert {name: row.scores[name].value for name in expected} == pytest.approx(expected)
+    assert {name: load_results(RELEASED)[f"test_{name}"][0] for name in expected} == pytest.approx(expected)
+
+    # The ranks of a submission end with its guesses.
+    record = read_record(folder := rewritten(tmp_path / "theirs", imported=True))
+    for split, stated in record.metrics.items():
+        record.metrics[split] = stated.model_copy(update={"top5": None, "top10": None})
+    write_record(folder, record)
+    (row,) = build_board(load_runs([folder])).tables[0].rows
+    assert "macro_f1" in row.scores
+    assert not {"top5", "mrr", "dcg"} & row.scores.keys()
+    assert "test_mrr" not in load_results(folder)
+    assert load_results(folder)["test_macro_f1"][0] == pytest.approx(f1)

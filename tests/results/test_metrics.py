@@ -1,6 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.metrics import accuracy_score, recall_score, top_k_accuracy_score
+from sklearn.metrics import (
+    accuracy_score,
+    dcg_score,
+    f1_score,
+    label_ranking_average_precision_score,
+    recall_score,
+    top_k_accuracy_score,
+)
 
 from slr_bench.results.metrics import compute_metrics
 from slr_bench.results.predictions import Prediction
@@ -9,7 +16,7 @@ from slr_bench.results.predictions import Prediction
 @pytest.mark.parametrize("seed", range(20))
 def test_metrics_equal_scikit_learn(seed):
     rng = np.random.default_rng(seed)
-    classes, clips = rng.integers(12, 60), rng.integers(1, 300)
+    classes, clips = rng.integers(22, 60), rng.integers(1, 300)
     labels = rng.choice(classes, clips, p=rng.dirichlet(np.ones(classes) / 2))  # some classes have no clips
     logits = rng.normal(size=(clips, classes)) + 2 * np.eye(classes)[labels]
     predicted = logits.argmax(1)
@@ -24,6 +31,10 @@ def test_metrics_equal_scikit_learn(seed):
             "top5": top_k_accuracy_score(labels, logits, k=5, labels=range(classes)),
             "top10": top_k_accuracy_score(labels, logits, k=10, labels=range(classes)),
             "mean_class_top1": recall_score(labels, predicted, labels=np.unique(labels), average="macro"),
+            "top20": top_k_accuracy_score(labels, logits, k=20, labels=range(classes)),
+            "mrr": label_ranking_average_precision_score(np.eye(classes, dtype=int)[labels], logits),
+            "dcg": dcg_score(np.eye(classes)[labels], logits),
+            "macro_f1": f1_score(labels, predicted, average="macro"),
             "count": clips,
         }
     )

@@ -7,8 +7,12 @@ from sklearn.metrics import top_k_accuracy_score
 
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest, Sample
+from slr_bench.results import scores as scores_file
+from slr_bench.results.calibration import fit_temperature, log_softmax
+from slr_bench.results.compacting import compact, expand
+from slr_bench.results.fusion import fit_fusion
 from slr_bench.results.predictions import read_predictions
-from slr_bench.results.scores import ranks_of, read_scores, save_scores, temperature_on_val
+from slr_bench.results.scores import check_scores, ranks_of, read_scores, save_scores, temperature_on_val
 
 CLASSES = tuple(f"жест {n}" for n in range(12))
 
@@ -65,7 +69,7 @@ DAMAGE = {
     "is damaged": lambda path: path.write_bytes(path.read_bytes()[:-40]),
     "damaged": one_array,
     "Object arrays cannot": lambda path: np.savez(path, format_version=1, ids=np.array([{}])),
-    "Upgrade slr-bench": lambda path: np.savez(path, format_version=2),
+    "Upgrade slr-bench": lambda path: np.savez(path, format_version=3),
 }
 
 
@@ -75,3 +79,56 @@ def test_damage_is_named(tmp_path, cause):
     DAMAGE[cause](tmp_path / "scores.npz")
     with pytest.raises(InputError, match=cause):
         read_scores(tmp_path)
+    if "Object" not in cause:
+        with pytest.raises(InputError, match=cause):
+            check_scores(tmp_path)
+
+
+def many_classes(seed, labels, skill=3):
+    logits = np.random.default_rng(seed).normal(size=(len(labels), 600))
+    logits[np.arange(len(labels)), labels] += skill
+    return log_softmax(2 * logits).astype(np.float32)
+
+
+AWKWARD = {
+    "plain": lambda table: table,
+    "ties": np.round,
+    "all equal": np.zeros_like,
+    "nearly equal": lambda table: table * 1e-6 - 7,
+    "likelihoods": lambda table: table * 1e4,
+    "some ruled out": lambda table: np.where(table < np.median(table), -np.inf, table),
+    "most ruled out": lambda table: np.where(table < table.max(1, keepdims=True) - 2, -np.inf, table),
+}
+
+
+@pytest.mark.parametrize("change", AWKWARD)
+def test_compacting_keeps_every_prediction_and_rank(change):
+    labels = np.random.default_rng(0).integers(600, size=500)
+    table = AWKWARD[change](many_classes(1, labels, skill=0.5))
+    ranks = ranks_of(labels, table)
+    back = expand(compact(table, ranks.tolist()))
+    assert (back.argmax(1) == table.argmax(1)).all()
+    assert (ranks_of(labels, back) == ranks).all()
+    assert (np.sort(back)[:, -64:] == np.sort(table)[:, -64:]).all()
+    assert (np.isinf(back) == np.isinf(table)).all()
+
+
+def test_compacting_hardly_moves_calibration_or_fusion():
+    labels = np.random.default_rng(0).integers(600, size=500)
+    parts = [many_classes(seed, labels, skill) for seed, skill in ((1, 3), (2, 1))]
+    backs = [expand(compact(part, ranks_of(labels, part).tolist())) for part in parts]
+    assert fit_temperature(backs[0], labels) == pytest.approx(fit_temperature(parts[0], labels), rel=0.005)
+    before, after = (fit_fusion(tables, labels)(tables).argmax(1) for tables in (parts, backs))
+    assert np.mean(before == after) > 0.97
+
+
+def test_a_large_table_is_saved_compact(tmp_path, monkeypatch):
+    classes = tuple(map(str, range(600)))
+    samples = tuple(Sample(label, Path(), label, None, "test") for label in classes)
+    table = many_classes(1, np.arange(600), skill=1)
+    monkeypatch.setattr(scores_file, "_MOST_EXACT_SCORES", table.size - 1)
+    scores = dict(zip(classes, table, strict=True))
+    save_scores(tmp_path, Manifest("own", classes, samples, 25, "official"), scores, temperature=None)
+    assert (tmp_path / "scores.npz").stat().st_size < table.nbytes / 3
+    back = np.stack(list(read_scores(tmp_path).values()))
+    assert ranks_of(np.arange(600), back).tolist() == [row.rank for row in read_predictions(tmp_path)]

@@ -87,6 +87,12 @@ COLUMNS = {  # of every task
         Column("Val loss", lambda row: row.val_loss, "{:.3f}".format),
         Column("p", lambda row: None if row.p_clips is None else max(row.p_clips, row.p_seeds or 0), p_value),
     ],
+    "Retrieval and F1": [
+        _score("Top-20", "top20"),
+        _score("MRR", "mrr"),
+        _score("DCG", "dcg"),
+        _score("Macro F1", "macro_f1"),
+    ],
     "Signers and repeats": [
         _score("Seen signers", "seen_signers"),
         _score("Unseen signers", "unseen_signers"),

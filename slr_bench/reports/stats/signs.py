@@ -8,6 +8,7 @@ import numpy as np
 
 from slr_bench.reports.stats.clips import Clips, Columns
 from slr_bench.reports.stats.uncertainty import Score, estimate, paired_p
+from slr_bench.results.metrics import GAINS
 
 CONFUSIONS = 10
 
@@ -41,8 +42,9 @@ class Accuracy:
 
         _, label, class_size = np.unique(repeat << 32 | clips.label, return_inverse=True, return_counts=True)
         scores = {
-            **{f"top{k}": by(everyone, clips.outcome <= k)[0] for k in (1, 5, 10)},
+            **{name: by(everyone, gain(clips.outcome))[0] for name, gain in GAINS.items()},
             "mean_class_top1": by(everyone, weight=1 / class_size[label])[0],
+            "macro_f1": by(everyone, weight=_f1_weights(clips, repeat))[0],
             **{name: by(clips.subsets[name].astype(int)).get(1) for name in clips.subsets.dtype.names or ()},
         }
         return {name: score for name, score in scores.items() if score}, by(clips.signer)
@@ -58,6 +60,13 @@ def confusions(clips: Clips, texts: Sequence[str]) -> list[Confusion]:
     chances = np.bincount(clips.label).tolist()
     worst = sorted((-count, chances[a], texts[a], texts[b]) for (a, b), count in pairs.items())[:CONFUSIONS]
     return [Confusion(label, predicted, -count, total) for count, total, label, predicted in worst]
+
+
+def _f1_weights(clips: Clips, repeat: np.ndarray) -> np.ndarray:
+    """Those that make the share of hits macro F1: a class's F1 is the share of its mentions that are hits."""
+    mentions = (repeat << 32 | np.stack([clips.label, clips.predicted])).ravel()
+    _, named, counts = np.unique(mentions, return_inverse=True, return_counts=True)
+    return (1 / counts[named]).reshape(2, -1).sum(0)
 
 
 def _hits(clips: Clips) -> np.ndarray:

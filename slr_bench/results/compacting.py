@@ -1,0 +1,45 @@
+"""A large table of scores in about a sixth of its size, with every prediction and rank as it was.
+
+A clip's best scores stay exact. Each of the others becomes the middle of one of a few equal steps. The steps
+are counted from the true label's score, so that no class crosses it, and rounding favours it as often as not.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from slr_bench.results.calibration import Scores, Table, blocks
+
+_BEST = 64
+_STEPS = 24
+_EXACT = 127  # in place of a count of steps
+
+
+def compact(table: Table, ranks: Sequence[int]) -> dict[str, np.ndarray]:
+    """`steps` int8 [clips, classes], the `exact` scores in reading order, and each clip's `grid` [3]."""
+    steps = np.empty((len(table), len(table[0])), np.int8)
+    exact, grids = [], []
+    for rows, scores in blocks(table):
+        ordered = np.sort(scores)[:, ::-1]
+        own = np.take_along_axis(ordered, np.array(ranks[rows])[:, None] - 1, 1)
+        lowest = np.where(np.isfinite(scores), scores, np.inf).min(1, keepdims=True)
+        cut = np.maximum(ordered[:, :_BEST][:, -1:], lowest)
+        origin = np.clip(own, lowest, cut)
+        step = np.maximum((cut - lowest) / _STEPS, 4 * np.spacing(np.maximum(abs(cut), abs(lowest))))
+        kept = (scores >= cut) | (scores == origin) | np.isinf(scores)
+        gaps = np.where(kept, 0, scores - origin)
+        steps[rows] = np.where(kept, _EXACT, np.sign(gaps) * np.maximum(np.ceil(abs(gaps) / step), 1))
+        exact.append(scores[kept])
+        grids.append(np.hstack([origin, step, cut]))
+    return {"steps": steps, "exact": np.concatenate(exact), "grid": np.concatenate(grids)}
+
+
+def expand(arrays: Mapping[str, np.ndarray]) -> Scores:
+    """float32 [clips, classes]"""
+    steps, grids = arrays["steps"], arrays["grid"]
+    table = np.empty(steps.shape, np.float32)
+    for rows, counts in blocks(steps):
+        origin, step, cut = grids[rows].T[..., None]
+        table[rows] = np.minimum(origin + (counts - np.sign(counts) / 2) * step, np.nextafter(cut, -np.inf))
+    table[steps == _EXACT] = arrays["exact"]
+    return table
