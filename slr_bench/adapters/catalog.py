@@ -13,6 +13,7 @@ from slr_bench.plugins import TARGET, Code, locate, make
 # Imported in this order until a name is found. The rendered ones need OpenCV, and so come last.
 ADAPTERS = (
     *("own_data", "slovo", "wlasl", "lsa64", "how2sign"),
+    *("asl_citizen", "autsl", "msasl", "include", "semlex", "bukva", "google_islr", "phoenix"),
     *("synthetic_sentences", "synthetic", "synthetic_gloves"),
 )
 CUSTOM = "custom"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from slr_bench.adapters import citations
 from slr_bench.adapters.files import LEVELS_ABOVE, walk
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing
 from slr_bench.adapters.spec import DatasetSpec
@@ -191,6 +192,7 @@ SPECS = {
         licence="CC BY-NC 4.0, no commercial use: https://how2sign.github.io/",
         citation='Duarte et al., "How2Sign: A Large-scale Multimodal Dataset for Continuous American Sign '
         'Language", CVPR 2021',
+        bibtex=citations.HOW2SIGN,
         no_download="How2Sign (CC BY-NC 4.0, no commercial use) cannot be fetched by this command: its "
         "training videos are a ZIP archive in many parts on Google Drive. Get it from "
         "https://how2sign.github.io/: the re-aligned English translations, and the full RGB videos (best), "

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from slr_bench.manifest import Absent, Sample, Split
+from slr_bench.manifest.glosses import gloss_tokens
 from slr_bench.manifest.protocols import Protocol
 from slr_bench.video.probing import VideoInfo
 
@@ -29,6 +30,7 @@ class Listing:
     trim: Trimmer | None = None
     sentences: Mapping[str, str] = field(default_factory=dict)  # by id
     glosses: Mapping[str, str] = field(default_factory=dict)  # by id, as they are written
+    gloss_tokens: Callable[[str], list[str]] = gloss_tokens
     uncut: Sequence[Sample] = ()  # the samples as spans of full videos, where some may be ready-cut clips
     id_column: str = "id"  # what a table of glosses calls a sample's id
 

@@ -4,6 +4,7 @@ import itertools
 import re
 from pathlib import Path
 
+from slr_bench.adapters import citations
 from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_videos
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing
 from slr_bench.adapters.spec import DatasetSpec, Download
@@ -97,6 +98,7 @@ SPECS = {
         family="lsa",  # runs have stored their clips under this name
         licence="CC BY-NC-SA 4.0, no commercial use: https://facundoq.github.io/datasets/lsa64/",
         citation='Ronchetti et al., "LSA64: An Argentinian Sign Language Dataset", CACIC 2016',
+        bibtex=citations.LSA64,
         downloads={
             "lsa64": _on_drive("lsa64_cut.zip", "18VuWBAxHaSBbO7wx57kQVre78FN7GYzQ"),
             "lsa64_raw": _on_drive("lsa64_raw.zip", "1C7k_m2m4n5VzI4lljMoezc-uowDEgIUh"),

@@ -8,12 +8,14 @@ from importlib import resources
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from slr_bench.adapters import citations
 from slr_bench.adapters.files import Video, find_annotations, videos_near
 from slr_bench.adapters.listing import Listing, examples
 from slr_bench.adapters.spec import DatasetSpec, Download
 from slr_bench.errors import InputError
 from slr_bench.manifest import Absent, Sample, Split, protocols
 from slr_bench.manifest.slovo_table import TABLE_NAME, frames_of, read_slovo_table, sign_of
+from slr_bench.manifest.tables import Row
 from slr_bench.video.probing import VideoInfo
 
 FPS = 30.0
@@ -24,7 +26,7 @@ TRAIN_FLAGS: dict[str, Split] = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "истина"), "train"),
     **dict.fromkeys(("false", "0", "0.0", "no", "ложь"), "test"),
 }
-_HOST = "https://rndml-team-cv.obs.ru-moscow-1.hc.sbercloud.ru/datasets/slovo"
+HOST = "https://rndml-team-cv.obs.ru-moscow-1.hc.sbercloud.ru/datasets"
 _BY_HAND = "https://github.com/hukenovs/slovo or the Kaggle dataset kapitanov/slovo"
 
 State = Literal["trimmed", "untrimmed"]
@@ -56,10 +58,7 @@ def list_slovo(root: Path) -> Listing:
     expected = {split: tables[0].parent / split for split in ("train", "test")}
     samples = []
     for clip_id, row in rows.items():
-        split = TRAIN_FLAGS.get(row.cells["train"].lower())
-        if split is None:
-            raise row.error(f"train is {row.cells['train']!r}. Give True or False.")
-        label = sign_of(row)
+        split, label = split_of(row), sign_of(row)
         recording = clip_id.removeprefix("no") if label == NO_EVENT else clip_id
         # An untrimmed copy needs no file for a no_event row: it is a span of its sign's recording.
         file = files.get(clip_id) or (files.get(recording) if frames[clip_id].span else None)
@@ -78,8 +77,14 @@ def list_slovo(root: Path) -> Listing:
         fps=FPS,
         total_classes=CLASSES,
         notes=notes,
-        trim=partial(_trim, frames),
+        trim=partial(trim_by_length, frames),
     )
+
+
+def split_of(row: Row) -> Split:
+    if not (split := TRAIN_FLAGS.get(row.cells["train"].lower())):
+        raise row.error(f"train is {row.cells['train']!r}. Give True or False.")
+    return split
 
 
 def _class_order(labels: Sequence[str]) -> list[str]:
@@ -112,7 +117,7 @@ def _states(said: Frames, info: VideoInfo, length_is_trimmed: bool) -> set[State
     return states
 
 
-def _trim(
+def trim_by_length(
     frames: Mapping[str, Frames], clips: Sequence[tuple[Sample, VideoInfo]]
 ) -> tuple[list[Sample | Absent], list[str]]:
     """Decide file by file. A file that could be either is taken to be like most of the others."""
@@ -182,9 +187,10 @@ SPEC = DatasetSpec(
     family="slovo",
     licence="a variant of CC BY-SA 4.0: https://github.com/hukenovs/slovo/blob/master/license/en_us.pdf",
     citation='Kapitanov et al., "Slovo: Russian Sign Language Dataset", ICVS 2023, arXiv 2305.14527',
+    bibtex=citations.SLOVO,
     downloads={
-        "slovo": Download(f"{_HOST}/slovo.zip", "slovo.zip", _BY_HAND),
-        "slovo_360p": Download(f"{_HOST}/slovo_full360.zip", "slovo_full360.zip", _BY_HAND),
+        "slovo": Download(f"{HOST}/slovo/slovo.zip", "slovo.zip", _BY_HAND),
+        "slovo_360p": Download(f"{HOST}/slovo/slovo_full360.zip", "slovo_full360.zip", _BY_HAND),
     },
 )
 SPECS = {"slovo": SPEC}

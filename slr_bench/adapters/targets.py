@@ -5,7 +5,6 @@ from typing import get_args
 
 from slr_bench.adapters.listing import Listing
 from slr_bench.errors import InputError
-from slr_bench.manifest.glosses import gloss_tokens
 from slr_bench.manifest.pseudo_glosses import pseudo_glosses
 from slr_bench.manifest.samples import Target
 
@@ -52,6 +51,6 @@ def choose_target(name: str, listing: Listing, asked: Target | None) -> Target:
 def labels_of(listing: Listing, target: Target) -> Mapping[str, str]:
     """id -> text with single spaces, for a target other than "sign". A clip may have none."""
     if target == "glosses":
-        return {i: " ".join(gloss_tokens(text)) for i, text in listing.glosses.items()}
+        return {i: " ".join(listing.gloss_tokens(text)) for i, text in listing.glosses.items()}
     split = pseudo_glosses if target == "pseudo_glosses" else str.split
     return {i: " ".join(split(text)) for i, text in listing.sentences.items()}

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from slr_bench.adapters import citations
 from slr_bench.adapters.files import Video, find_annotations, videos_near
 from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples
 from slr_bench.adapters.spec import DatasetSpec, Download
@@ -217,6 +218,7 @@ SPECS = {
         licence="C-UDA 1.0, no commercial use: https://github.com/dxli94/WLASL",
         citation='Li, Rodriguez, Yu and Li, "Word-level Deep Sign Language Recognition from Video: A New '
         'Large-scale Dataset and Methods Comparison", WACV 2020, arXiv 1910.11006',
+        bibtex=citations.WLASL,
         downloads={"wlasl": _ANNOTATIONS},
     )
     for size in CLIPS

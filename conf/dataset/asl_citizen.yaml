@@ -1,0 +1,1 @@
+name: asl_citizen

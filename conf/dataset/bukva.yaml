@@ -1,0 +1,2 @@
+name: bukva
+framing: pad  # the makers' examples are portrait

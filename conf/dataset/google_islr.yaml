@@ -1,0 +1,1 @@
+name: google_islr

@@ -1,0 +1,2 @@
+name: msasl100
+framing: crop  # wide videos with the signer in the middle, as in WLASL

@@ -1,0 +1,1 @@
+name: phoenix2014t
