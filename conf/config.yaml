@@ -36,6 +36,8 @@ dataset:
   title: null  # what reports call the data
   caveat: null  # a warning that reports show beside its scores
 
+also: {}  # more datasets to train on, each with a head and a run: +also.slovo.root=PATH
+
 model:
   size: 224  # what its weights were trained at
   normalization: null  # that of the weights; or imagenet, or kinetics

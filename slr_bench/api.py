@@ -44,9 +44,9 @@ def evaluate(run: str | os.PathLike[str], *overrides: str, trust_code: bool = Fa
 
 
 def _runs(jobs: Sequence["Job"]) -> list[Run]:
-    from slr_bench.runs.state import has_failed
+    from slr_bench.runs.state import has_failed, with_parts
 
-    failed = conclude(jobs)
+    failed, jobs = conclude(jobs), with_parts(jobs)
     runs = [Run(job.folder, read_record(job.folder)) for job in jobs]
     if failed:
         causes = (

@@ -28,11 +28,13 @@ class Composed(NamedTuple):
     overrides: list[str]  # those that give this job alone
 
     def settings(self) -> "Settings":
+        from slr_bench.config.files import dataset_config
         from slr_bench.config.model import ModelSettings
         from slr_bench.config.settings import Settings
         from slr_bench.config.validation import validated
 
-        config = self.config
+        also = {name: dataset_config(name, given) for name, given in self.config["also"].items()}
+        config = {**self.config, "also": also}
         if config["transform"]["size"] is None:  # it follows the weights, so their library is asked
             from slr_bench.models import find_spec
 

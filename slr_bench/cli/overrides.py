@@ -27,6 +27,11 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+def _kind_of(override: str) -> str:
+    """Its key. The settings of one more dataset are treated as the first one's."""
+    return re.sub(r"^also\.[^.]+", "dataset", key_of(override))
+
+
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
@@ -50,12 +55,13 @@ def separate(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
 def _quote_path(override: str) -> str:
     """Hydra refuses Cyrillic and brackets outside quotes, and takes every comma for a sweep."""
     key, _, value = override.partition("=")
-    if key_of(key) not in (*_PATH_KEYS, *_TEXT_KEYS) or value.startswith(("'", '"')) or value == "null":
+    kind = _kind_of(key)
+    if kind not in (*_PATH_KEYS, *_TEXT_KEYS) or value.startswith(("'", '"')) or value == "null":
         return override
-    if key_of(key) in _TEXT_KEYS or value.startswith("${"):
+    if kind in _TEXT_KEYS or value.startswith("${"):
         return f"{key}={quoted(value)}"
     parts = value.split(",")
-    several = key_of(key) != "output" and all(p in _NOT_PATHS or Path(p).expanduser().exists() for p in parts)
+    several = kind != "output" and all(p in _NOT_PATHS or Path(p).expanduser().exists() for p in parts)
     if not several or Path(value).expanduser().exists():
         parts = [value]
     return f"{key}={','.join(map(quoted, parts))}"
@@ -74,7 +80,9 @@ def shareable_command(command: str, overrides: Iterable[str]) -> str:
     words = []
     for override in overrides:
         key, value = key_of(override), override.partition("=")[2].strip("'\"")
-        if key in _PATH_KEYS and value not in _NOT_PATHS:
+        if key != (kind := _kind_of(key)) and kind in _PATH_KEYS:
+            words.append(f"+{key}={key.split('.')[1].upper()}_{_PATH_KEYS[kind]}")
+        elif key in _PATH_KEYS and value not in _NOT_PATHS:
             words += [f"{key}={_PATH_KEYS[key]}"] if _PATH_KEYS[key] else []
         elif key in _PATH_KEYS:
             words.append(f"{key}={value}")

@@ -104,11 +104,11 @@ def conclude(jobs: Sequence["Job"]) -> int:
     if not jobs:
         return 0
     from slr_bench.reports import write_report
-    from slr_bench.runs.state import has_failed
+    from slr_bench.runs.state import has_failed, with_parts
     from slr_bench.sweep.halving import sweep_name
 
     if not is_leader():
         return 0
     out = jobs[0].output / "reports" / sweep_name(jobs)
-    print(f"\nLeaderboard: {write_report([job.folder for job in jobs], out)}")
+    print(f"\nLeaderboard: {write_report([job.folder for job in with_parts(jobs)], out)}")
     return int(any(map(has_failed, jobs)))

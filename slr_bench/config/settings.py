@@ -73,6 +73,7 @@ class Settings(Section):
     pose: PoseSettings = PoseSettings()
     loss: Pluggable = unless_default(Pluggable())
     optimizer: Pluggable = unless_default(Pluggable())
+    also: dict[str, DatasetSettings] = incidental({})  # planning says what counts of these
     output: Path = incidental()
     label: str | None = incidental(None)
     display_name: str | None = incidental(None)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from omegaconf import OmegaConf
 from torch.utils.data import Dataset
 
 from slr_bench.adapters import load_manifest
+from slr_bench.config.files import read_config
 from slr_bench.config.recipe import AugmentationSettings
 from slr_bench.config.validation import validated
 from slr_bench.data.preparation import announce_absent, prepare_clips
@@ -98,10 +98,10 @@ def load_dataset(
         raise InputError(f"There are no inputs {inputs!r}. Choose {' or '.join(KINDS)}.")
     kind, own = KINDS[inputs], callable(name) or TARGET in manifest_options
     config: Any = OmegaConf.merge(
-        _read_config("config"),
+        read_config("config"),
         {
-            "dataset": {} if own else _read_config(str(name), "dataset"),
-            "recipe": _read_config(recipe or kind.usual["recipe"], "recipe"),
+            "dataset": {} if own else read_config(str(name), "dataset"),
+            "recipe": read_config(recipe or kind.usual["recipe"], "recipe"),
             "model": {"family": "mvit", "size": size},
             "pose": {"mirror_view": False},
             "cache": {"enabled": cache},
@@ -111,8 +111,8 @@ def load_dataset(
     )
     manifest = load_manifest(name, root, keypoints=keypoints, **manifest_options)
     if sentences := manifest.target != "sign":
-        config.pose.merge_with(_read_config("ctc", "task").pose)
-    config.sampler = _read_config(sampler or ("whole" if sentences else kind.usual["sampler"]), "sampler")
+        config.pose.merge_with(read_config("ctc", "task").pose)
+    config.sampler = read_config(sampler or ("whole" if sentences else kind.usual["sampler"]), "sampler")
     asked = {"frames": frames, "interval": interval, "views": views}
     config.sampler.merge_with({key: value for key, value in asked.items() if value is not None})
     chosen: Any = OmegaConf.to_container(
@@ -137,10 +137,3 @@ def load_dataset(
         }
         augmentation = preprocessing.augmenter(AugmentationSettings(**fields), seed)
     return Clips(manifest, split, preprocessing, augmentation)
-
-
-def _read_config(name: str, group: str = "") -> Any:
-    choices = {file.name.removesuffix(".yaml"): file for file in (files("slr_bench.conf") / group).iterdir()}
-    if name not in choices:
-        raise InputError(f"There is no {group} {name!r}. Choose from: {', '.join(sorted(choices))}.")
-    return OmegaConf.create(choices[name].read_text(encoding="utf-8"))

@@ -26,6 +26,7 @@ def _frames_left(job: Job, epochs_done: int) -> float:
     train, val, test = (
         sum(frames_encoded(job.settings, job.manifest, job.manifest.split(split))) for split in SPLITS
     )
+    train += sum(len(part.manifest.split("train")) for part in job.parts) * job.settings.sampler.frames
     trainer, views = job.settings.trainer, job.inputs.view_count / 3
     fitting = (
         (train + val) * views if trainer.probe else (trainer.epochs - epochs_done) * (train + val * views)

@@ -72,8 +72,7 @@ class Evaluation(Method):
         config["evaluated"] = self.source.name
         if revision := trained.config["model"].get("revision"):
             config["model"]["revision"] = revision
-        if code := trained.config.get("code"):
-            config["code"] = code
+        config |= {key: trained.config[key] for key in ("code", "trained_with") if key in trained.config}
         if self.card.net or self.settings.sampler.code:  # which may have changed since, by consent
             config["evaluated_with"] = revision_of(self.code)
         if trained.status != "finished":

@@ -2,22 +2,27 @@
 
 import math
 import time
+from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
+from slr_bench.card import read_card, write_card
 from slr_bench.console import console, progress_bar
 from slr_bench.data.batches import Feed
+from slr_bench.manifest import Sample
 from slr_bench.models import Model, compile_model, create_model, load_model, save_model, tune_process
 from slr_bench.results.record import Epoch, Record, Weights
-from slr_bench.runs.leakage import remember_clips
 from slr_bench.runs.method import Job, Turn
 from slr_bench.runs.outputs import frames_encoded, make_task, output_names
 from slr_bench.runs.scoring import Scorer, cost_of
 from slr_bench.runs.state import save_record
 from slr_bench.tasks.classification import each_view
+from slr_bench.tasks.task import Task
 from slr_bench.training.checkpoints import read_checkpoint, write_checkpoint
 from slr_bench.training.cost import peak_memory_mb
 from slr_bench.training.hardware import Hardware
@@ -28,9 +33,23 @@ from slr_bench.training.scoring import FeatureFeed
 from slr_bench.training.tracking import tracking
 
 
+class Lesson(NamedTuple):
+    network: nn.Module
+    task: Task
+    feed: Feed
+    train: list[Sample]
+    heads: Sequence[nn.Parameter] = ()  # that are trained beside the model's own parameters
+
+
+def save_trained(model: Model, job: Job, outputs: list[str], temperature: float | None) -> None:
+    job.method.remember(job.folder, job.manifest)
+    preprocessing = job.inputs.as_trained_on(job.manifest.split("train")).for_card()
+    save_model(model, job.folder, classes=outputs, preprocessing=preprocessing, temperature=temperature)
+
+
 class Fitting:
     def __init__(
-        self, job: Job, record: Record, hardware: Hardware, turn: Turn, *, skips_parameters: bool
+        self, job: Job, record: Record, hardware: Hardware, turn: Turn, *, skips_parameters: bool = False
     ) -> None:
         self.skips_parameters = skips_parameters
         self.job, self.record, self.hardware, self.turn = job, record, hardware, turn
@@ -81,8 +100,7 @@ class Fitting:
                 record.cost = cost_of(self.model, self.hardware).model_copy(update=spent)
             record.status = "finished"
 
-    def _train(self) -> Trainer:
-        """Leaves the model with the weights selected so far."""
+    def _lesson(self) -> Lesson:
         job, settings = self.job, self.job.settings
         left_out, val = set(job.record.too_long), job.manifest.split("val")
         train = [sample for sample in job.manifest.split("train") if sample.id not in left_out]
@@ -96,14 +114,19 @@ class Fitting:
             # The mirrored views come last, and are only for scoring.
             features[: len(train)] = [views[: settings.sampler.views] for views in features[: len(train)]]
             network, feed = self.model.head, FeatureFeed([*train, *val], features, self.hardware.device)
+        return Lesson(network, make_task(settings, self.outputs, training=True), feed, train)
+
+    def _train(self) -> Trainer:
+        """Leaves the model with the weights selected so far."""
+        job, settings, (network, task, feed, train, heads) = self.job, self.job.settings, self._lesson()
         passes = self._passes(min(settings.trainer.batch_size, len(train)))
         trainer = Trainer(
             network,
-            make_optimizer(self.model, settings.recipe, settings.optimizer.code),
-            make_task(settings, self.outputs, training=True),
+            make_optimizer(self.model, settings.recipe, settings.optimizer.code, heads),
+            task,
             feed,
             train=train,
-            val=val,
+            val=job.manifest.split("val"),
             settings=settings,
             hardware=self.hardware,
             passes=passes,
@@ -180,15 +203,12 @@ class Fitting:
         job = self.job
         if not self.hardware.leads:
             return
-        remember_clips(job.folder, job.manifest, job.method.source_folder)
         if not self.trained:
-            save_model(
-                self.model,
-                job.folder,
-                classes=self.outputs,
-                preprocessing=job.inputs.as_trained_on(job.manifest.split("train")).for_card(),
-                temperature=temperature,
-            )
+            save_trained(self.model, job, self.outputs, temperature)
+            return
+        job.method.remember(job.folder, job.manifest)
+        if temperature and (card := read_card(job.folder)).temperature is None:
+            write_card(job.folder, replace(card, temperature=temperature))
 
     def _say(self, message: str) -> None:
         if self.hardware.leads:

@@ -1,17 +1,18 @@
 """How a run gets its predictions, and the job that planning makes of that."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from slr_bench.config.settings import Settings
-from slr_bench.data.preprocessing import Inputs
+from slr_bench.data.preprocessing import Augmenter, Inputs
 from slr_bench.data.restoring import preprocessing_for
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest
 from slr_bench.models.weights.sources import Source
 from slr_bench.results.record import Record
+from slr_bench.runs.leakage import remember_clips
 from slr_bench.runs.unseen import data_for
 from slr_bench.training.hardware import Hardware
 
@@ -78,6 +79,17 @@ class Method:
     def inputs(self, manifest: Manifest) -> Inputs:
         return self.inputs_of(self.settings, manifest)
 
+    def companions(self, once: Once) -> Sequence["Method"]:
+        """The runs that this one's job makes too."""
+        return ()
+
+    def augmenter(self, job: "Job") -> Augmenter | None:
+        return None
+
+    def remember(self, folder: Path, manifest: Manifest) -> None:
+        """Write down the clips that the model in `folder` has met."""
+        remember_clips(folder, manifest, self.source_folder)
+
     def check(self, manifest: Manifest) -> None:
         """Refuse what does not go with this data. It is asked again once undecodable clips are known."""
 
@@ -101,6 +113,7 @@ class Job:
     record: Record  # as it is before the run starts
     folder: Path
     source_files: Mapping[Path, str]  # the user's code that its name stands for, with each file's digest
+    parts: Sequence["Job"] = ()  # of its method's companions
 
     @property
     def settings(self) -> Settings:

@@ -1,6 +1,7 @@
 """From settings to jobs. Everything that can be wrong with the input is found here, before any training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +17,13 @@ from slr_bench.plugins.origins import is_users_file
 from slr_bench.plugins.revisions import source_files
 from slr_bench.results.describe import describe_data
 from slr_bench.results.record import Record
+from slr_bench.runs.joint import JointTraining
 from slr_bench.runs.locating import Output
 from slr_bench.runs.method import Job, Method, Once
 from slr_bench.runs.naming import run_name
 from slr_bench.runs.provenance import commit_of
+from slr_bench.runs.training import Training
+from slr_bench.storage import value_digest
 
 _INPUT_SECTIONS = {"sampler", "transform", "cache", "reader", "pose"}
 
@@ -39,7 +43,10 @@ class _Prepared(NamedTuple):
 
 def method_for(settings: Settings, once: Once) -> Method:
     """The one that trains the model."""
-    return locate(settings.model.method)(settings, once)
+    kind = locate(settings.model.method)
+    if settings.also and kind is not Training:
+        raise InputError(f"{settings.model.name} learns one dataset at a time. Leave out also.")
+    return (JointTraining if settings.also else kind)(settings, once)
 
 
 def inputs_for(settings: Settings, manifest: Manifest) -> Inputs:
@@ -49,15 +56,17 @@ def inputs_for(settings: Settings, manifest: Manifest) -> Inputs:
 
 def plan_jobs(orders: Sequence[Order], once: Once, *, decode: bool = True) -> list[Job]:
     """One job for each distinct run. With `decode`, the caches are filled."""
-    listed = []
-    for method, _ in orders:  # quick checks on all come before slow work on any
+    teams = [[method, *method.companions(once)] for method, _ in orders]
+    listed = {}
+    for method in (method for team in teams for method in team):  # quick checks on all come before slow work
         manifest = method.data(once)
         _check(method, manifest)
-        listed.append((manifest, method.inputs(manifest)))
+        listed[method] = manifest, method.inputs(manifest)
 
-    jobs, prepared, told = {}, {}, set()
-    for (method, command), (manifest, inputs) in zip(orders, listed, strict=True):
-        settings = method.settings
+    prepared, told = {}, set()
+
+    def unnamed(method: Method, command: str) -> Job:
+        settings, (manifest, inputs) = method.settings, listed[method]
         key = id(manifest), inputs.cache_key, settings.trainer.splits
         if key not in prepared:
             prepared[key] = _prepare(manifest, inputs, settings.trainer.splits if decode else ())
@@ -68,13 +77,19 @@ def plan_jobs(orders: Sequence[Order], once: Once, *, decode: bool = True) -> li
         _check(method, manifest)
         record, files = _record(method, command, inputs, prepared[key]), once(source_files, method.code)
         record.commit = once(commit_of, next((f.parent for f in files if is_users_file(str(f))), Path.cwd()))
-        if ids := record.too_long:
+        return Job(method, manifest, inputs, record, Path(), files)
+
+    jobs = {}
+    for team, order in zip(teams, orders, strict=True):
+        members = [unnamed(method, order.command) for method in team]
+        _introduce([member.record for member in members])
+        job, *parts = (_named(member, once) for member in members)
+        if ids := job.record.too_long:
             console.print(
-                f"{record.name}: {len(ids):,} training sentences have more glosses than steps, and are "
+                f"{job.record.name}: {len(ids):,} training sentences have more glosses than steps, and are "
                 f"left out: {examples(ids)}. result.json lists them all; a lower sampler.interval keeps more."
             )
-        folder = once(Output, settings.output).folder_of(record.name)
-        jobs[folder] = Job(method, manifest, inputs, record, folder, files)
+        jobs[job.folder] = replace(job, parts=parts)
     return list(jobs.values())
 
 
@@ -116,13 +131,35 @@ def _record(method: Method, command: str, inputs: Inputs, prepared: _Prepared) -
     record.data.no_person = no_person
     record.config["model"]["weights"] = source.name
     method.describe(record, manifest)
-    # The weights count by their bytes, so that renaming their file makes no new run.
-    nameless = {**record.config, "model": {**record.config["model"], "weights": source.sha256}}
-    sampling = settings.task.name if settings.sampler.kind.whole else inputs.label
-    record.name = run_name(
-        manifest.name, settings.model.name, sampling, identity=[nameless, manifest.fingerprint]
-    )
     return record
+
+
+def _introduce(records: Sequence[Record]) -> None:
+    """Runs that share an encoder depend on each other's data, and on whose validation chose the epoch."""
+
+    def data(record: Record) -> str:
+        facts = [record.config.get(key) for key in ("dataset", "transform", "keypoints")]
+        return value_digest([facts, record.data.fingerprint])
+
+    first = records[0]
+    for record in records if len(records) > 1 else ():
+        others = [other for other in records if other is not record]
+        record.config["trained_with"] = {
+            "datasets": [other.data.name for other in others],
+            "data": value_digest([*map(data, others), records.index(record)])[:12],
+            **({} if record is first else {"selected_on": first.data.name}),
+        }
+
+
+def _named(job: Job, once: Once) -> Job:
+    settings, config = job.settings, job.record.config
+    # The weights count by their bytes, so that renaming their file makes no new run.
+    nameless = {**config, "model": {**config["model"], "weights": job.method.source.sha256}}
+    sampling = settings.task.name if settings.sampler.kind.whole else job.inputs.label
+    job.record.name = run_name(
+        job.manifest.name, settings.model.name, sampling, identity=[nameless, job.manifest.fingerprint]
+    )
+    return replace(job, folder=once(Output, settings.output).folder_of(job.record.name))
 
 
 def _check(method: Method, manifest: Manifest) -> None:

@@ -67,7 +67,7 @@ def reused(record: Record, card: ModelCard, folder: Path, changes: Changes) -> S
 
 def overridden(fixed: Mapping[str, Any], weights: Path, changes: Changes) -> Settings:
     """The composed config also fills the sections that `fixed` lacks."""
-    given, own = changes.config, ("output", "logger", "sweep")  # which no stored file may set
+    given, own = changes.config, ("also", "output", "logger", "sweep")  # which no stored file may set
     config = deepcopy({key: value if key in own else fixed.get(key, value) for key, value in given.items()})
     config["model"]["weights"], config["trainer"]["devices"] = str(weights), 1
     for key in sorted(changes.keys):  # a group comes before its own keys

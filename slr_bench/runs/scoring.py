@@ -28,7 +28,7 @@ class Scorer:
         settings, spare_cores = job.settings, 0 if hardware.device.type == "cpu" else hardware.cores - 1
         self.feed = ClipFeed(
             job.inputs,
-            job.inputs.augmenter(settings.recipe, settings.seed) if job.method.trains else None,
+            job.method.augmenter(job),
             device=hardware.device,
             workers=min(spare_cores, 8) if settings.trainer.workers is None else settings.trainer.workers,
         )

@@ -1,7 +1,7 @@
 """What a job's folder holds, and setting aside whatever in it is damaged so that it is made again."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from slr_bench.card import CARD_FILE, WEIGHTS_FILE, verify_model
@@ -56,7 +56,12 @@ def is_done(job: Job, turn: Turn | None = None) -> bool:
     )
     # Weights that were deleted to save space, or never copied, are not trained again unasked.
     remembers = (folder / SEEN_FILE).exists() or not (folder / WEIGHTS_FILE).exists()
-    return scored and remembers and not any(_damage(folder))
+    return scored and remembers and not any(_damage(folder)) and all(map(is_done, job.parts))
+
+
+def with_parts(jobs: Sequence[Job]) -> list[Job]:
+    """Each job, and the other runs that it has made."""
+    return [each for job in jobs for each in (job, *filter(saved_record, job.parts))]
 
 
 def has_failed(job: Job) -> bool:

@@ -1,7 +1,7 @@
 """The method of every neural model: what it needs checked, and what makes one run of it another."""
 
 from slr_bench.config.settings import Settings
-from slr_bench.data.preprocessing import Preprocessing
+from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.data.restoring import preprocessing_for
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest
@@ -38,7 +38,7 @@ class Training(Method):
         check_logger(settings.logger)
         self._revision, self.source = spec.revision, once(resolve_weights, model.blueprint, model.weights)
         self._model_mixes = facts.mixes_clips and not trainer.probe  # a frozen encoder's norms are fixed
-        self._skips_parameters = facts.unused_parameters or bool(model.net)  # a user's may, in some steps
+        self.skips_parameters = facts.unused_parameters or bool(model.net)  # a user's may, in some steps
         self.settings = settings
 
     @property
@@ -54,6 +54,9 @@ class Training(Method):
         preprocessing = preprocessing_for(self.settings, manifest.fps)
         preprocessing.augmenter(self.settings.recipe, self.settings.seed)  # refuses a recipe that misfits
         return preprocessing
+
+    def augmenter(self, job: Job) -> Augmenter:
+        return job.inputs.augmenter(self.settings.recipe, self.settings.seed)
 
     def norm_size(self, manifest: Manifest) -> int | None:
         """The clips that must share a pass; None if a batch may be split freely."""
@@ -99,4 +102,4 @@ class Training(Method):
         return estimate_training(job, epochs_done, once)
 
     def run(self, job: Job, record: Record, hardware: Hardware, turn: Turn) -> None:
-        Fitting(job, record, hardware, turn, skips_parameters=self._skips_parameters).complete()
+        Fitting(job, record, hardware, turn, skips_parameters=self.skips_parameters).complete()

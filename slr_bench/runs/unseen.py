@@ -45,7 +45,7 @@ def data_for(
     if evaluate and manifest.target == "sign":
         require_same_classes(manifest, read_card(source).classes, run=source.name)
     seen.refuse_overlap(manifest, run=source.name)
-    manifest = with_history(manifest, _history(seen, manifest, record, trains=not evaluate))
+    manifest = with_history(manifest, history_with(seen, manifest, record, trains=not evaluate))
     return replace(manifest, notes=(*manifest.notes, *_limits(seen, manifest, source, record)))
 
 
@@ -145,7 +145,7 @@ def _keep_splits(manifest: Manifest, places: Places) -> Manifest:
     )
 
 
-def _history(seen: Seen, manifest: Manifest, record: Record | None, *, trains: bool) -> History:
+def history_with(seen: Seen, manifest: Manifest, record: Record | None, *, trains: bool) -> History:
     marks = [(sample, Mark.of(sample, manifest.family)) for sample in manifest.listed]
     learnt = seen.clips["train"]
     # Two datasets may both have a signer 1. A user's tables are taken to name people alike.

@@ -119,6 +119,8 @@ def _confirm(job: Job) -> None:
     record = saved_record(job)
     if record and (named := _with_labels(record, job)) != record:
         save_record(job.folder, named)
+    for part in job.parts:
+        _confirm(part)
 
 
 def _with_labels(record: Record, job: Job) -> Record:
@@ -146,9 +148,12 @@ def _begin(job: Job, stack: ExitStack) -> None:
     tidy()
     stack.callback(tidy)
     (job.folder / ERROR_FILE).unlink(missing_ok=True)
-    repair(job)
+    for each in (job, *job.parts):
+        each.folder.mkdir(exist_ok=True)
+        repair(each)
+    trained = all(has_model(each.folder) for each in (job, *job.parts))
     record, saved = job.record.model_copy(update={"date": now()}), saved_record(job)
-    if saved and saved.status == "finished" and has_model(job.folder):  # only its scores are wanted
+    if saved and saved.status == "finished" and trained:  # only its scores are wanted
         record = saved.model_copy(update={"command": record.command})
     elif saved and (job.folder / CHECKPOINT_FILE).exists():
         kept = {key: getattr(saved, key) or getattr(record, key) for key in _KEPT_ON_RESUMING}

@@ -22,18 +22,25 @@ def each_view(network: Network, inputs: Tensor) -> Tensor:
 
 
 class Classification:
-    def __init__(self, classes: Sequence[str], *, label_smoothing: float = 0, mix: float = 0) -> None:
+    def __init__(
+        self, classes: Sequence[str], *, label_smoothing: float = 0, mix: float = 0, outputs: int = 0
+    ) -> None:
+        """`outputs` counts the logits in training, where they are more than the classes."""
+        outputs = outputs or len(classes)
         self._classes, self._smoothing, self._mix = classes, label_smoothing, mix
         self._mixer = v2.RandomChoice(
-            [v2.MixUp(alpha=0.8, num_classes=len(classes)), v2.CutMix(alpha=1.0, num_classes=len(classes))]
+            [v2.MixUp(alpha=0.8, num_classes=outputs), v2.CutMix(alpha=1.0, num_classes=outputs)]
         )
 
     def batches(self, samples: Sequence[Sample], size: int, rng: np.random.Generator) -> NDArray[np.int64]:
         return shuffled_batches(len(samples), size, rng)
 
+    def _labels(self, samples: Sequence[Sample]) -> NDArray[np.int64]:
+        return class_indices(self._classes, samples)
+
     def training_pair(self, inputs: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
         """Inputs and targets [B]; or, by chance, clips mixed in pairs and soft targets [B, classes]."""
-        targets = torch.from_numpy(class_indices(self._classes, samples)).to(inputs.device, non_blocking=True)
+        targets = torch.from_numpy(self._labels(samples)).to(inputs.device, non_blocking=True)
         if self._mix and torch.rand(()) < self._mix:
             video, targets = self._mixer(tv_tensors.Video(inputs.transpose(1, 2).float()), targets)
             inputs = video.as_subclass(Tensor).transpose(1, 2)

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
 from slr_bench.plugins import TARGET, Code, describe_error, make_callable
-from slr_bench.results.scores import class_indices
 from slr_bench.tasks.classification import Classification
 from slr_bench.tasks.task import Network
 
@@ -29,7 +28,7 @@ class OwnLoss(Classification):
         So the loss is only ever given class indices.
         """
         inputs, targets = super().training_pair(inputs, samples)
-        own = torch.from_numpy(class_indices(self._classes, samples)).to(inputs.device)
+        own = torch.from_numpy(self._labels(samples)).to(inputs.device)
         other = own.roll(1)  # as torchvision pairs them
         share = targets.gather(1, own[:, None]).min() if targets.ndim == 2 else own.new_ones(())
         return inputs, torch.stack([own.float(), other.float(), share.float().expand(len(own))], 1)

@@ -2,9 +2,11 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import nn
 
 from slr_bench.config.recipe import RecipeSettings
 from slr_bench.errors import InputError
@@ -12,7 +14,9 @@ from slr_bench.models import Model
 from slr_bench.plugins import TARGET, Code, describe_error, make
 
 
-def make_optimizer(model: Model, recipe: RecipeSettings, code: Code | None = None) -> torch.optim.Optimizer:
+def make_optimizer(
+    model: Model, recipe: RecipeSettings, code: Code | None = None, heads: Sequence[nn.Parameter] = ()
+) -> torch.optim.Optimizer:
     """A group's `lr_scale` is its share of the schedule's rate. Fresh weights learn at the full rate."""
     depths, undecayed = model.layer_depths(), model.no_weight_decay()
     head = max(depths.values())
@@ -22,6 +26,8 @@ def make_optimizer(model: Model, recipe: RecipeSettings, code: Code | None = Non
             slowed = model.origin.sha256 is not None and depths[name] < head
             scale = recipe.backbone_lr * recipe.layer_decay ** (head - depths[name]) if slowed else 1.0
             groups[scale, 0.0 if name in undecayed else recipe.weight_decay].append(parameter)
+    for parameter in heads:  # beside the model's own
+        groups[1.0, recipe.weight_decay * (parameter.ndim > 1)].append(parameter)
     listed = [
         {"params": group, "lr_scale": scale, "weight_decay": decay}
         for (scale, decay), group in groups.items()
