@@ -64,7 +64,7 @@ def _stacked(module: nn.Module) -> Iterator[nn.Module]:
 
 
 def _parts(module: nn.Module) -> Iterator[nn.Module]:
-    """Its children with weights, or those of one that is most of it. A lone norm stays with the layer before it."""
+    """Its children with weight matrices. One that holds most of its weights is split likewise."""
     for child in module.children():
         most = _is_composite(child) and _weights([child]) > _weights([module]) / 2
         if isinstance(child, _LISTS) or (most and not isinstance(child, nn.Sequential)):

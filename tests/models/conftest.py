@@ -6,6 +6,9 @@ import pytest
 import torch
 from torch import nn
 
+from slr_bench.errors import InputError
+from slr_bench.models import resolve_weights
+
 
 @pytest.fixture(autouse=True)
 def seeded():
@@ -114,3 +117,19 @@ def fill():
         return model.eval()
 
     return apply
+
+
+@pytest.fixture(scope="session")
+def fetched():
+    def fetch(blueprint):
+        """Its published weights, or a skip."""
+        if blueprint.library == "hf":
+            pytest.importorskip("transformers")
+        try:
+            return resolve_weights(blueprint, None)
+        except InputError as failure:
+            if "Could not fetch" not in str(failure):
+                raise
+            pytest.skip(f"{blueprint.name} cannot be fetched")
+
+    return fetch

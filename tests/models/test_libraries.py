@@ -12,7 +12,7 @@ from torchvision import models as tv
 
 from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
-from slr_bench.models import check_model, create_model, find_spec, load_model, resolve_weights, save_model
+from slr_bench.models import check_model, create_model, find_spec, load_model, save_model
 from slr_bench.storage import file_digest
 
 CLASSES = ["a", "b", "c"]
@@ -23,21 +23,12 @@ def create(blueprint, **options):
     return create_model(blueprint, **{"num_classes": 3, "frames": 4} | options)
 
 
-def fetched(blueprint):
-    try:
-        return resolve_weights(blueprint, None)
-    except InputError as failure:
-        if "Could not fetch" not in str(failure):
-            raise
-        pytest.skip(f"{blueprint.name} cannot be fetched")
-
-
 def images(clips):
     return clips.transpose(1, 2).flatten(0, 1)
 
 
 @torch.no_grad()
-def test_dinov2s_features_are_timms(clips, normalized, error):
+def test_dinov2s_features_are_timms(fetched, clips, normalized, error):
     source = fetched(blueprint := Blueprint(DINO, "timm"))
     model = create(blueprint, size=112, frames=3).eval()
     reference = timm.create_model(DINO.removeprefix("timm/"), pretrained=True, img_size=112).eval()
@@ -221,7 +212,7 @@ def test_other_clips_give_the_librarys_results(hf, clips, error):
 
 @pytest.mark.usefixtures("no_initialisation")
 @torch.no_grad()
-def test_xclips_features_are_transformers(clips, error):
+def test_xclips_features_are_transformers(fetched, clips, error):
     transformers = pytest.importorskip("transformers")
     fetched(blueprint := Blueprint(XCLIP, "hf"))
     model, video = create(blueprint, frames=8).eval(), clips(8, 224)

@@ -125,8 +125,12 @@ def gradient_errors(name, reference, model, expected, logits, error):
 def test_gradients(name, frames, size, dtype, limit, pair, run_reference, clips, error):
     reference, model = (copy.deepcopy(module).to(dtype) for module in pair(name))
     video = clips(frames, size, batch=2).to(dtype)
+    # One input for both: a normalisation that rounds otherwise could flip a near tie in a max pool.
+    given = []
+    reference.register_forward_pre_hook(lambda _, inputs: given.extend(inputs))
     expected = run_reference(name, reference, video)
-    errors = gradient_errors(name, reference, model, expected, model(video), error)
+    logits = model.head(model.encoder(given[0].contiguous(memory_format=torch.channels_last_3d)))
+    errors = gradient_errors(name, reference, model, expected, logits, error)
     assert max(errors.values()) < limit, max(errors, key=errors.get)
 
 

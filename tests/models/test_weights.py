@@ -4,6 +4,7 @@ import collections
 import gzip
 import json
 import pickle
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -165,6 +166,15 @@ def test_objects_beside_the_weights_are_neither_run_nor_in_the_way(zipped, saved
     assert marker.exists()
 
 
+def write_torchscript(path):
+    if hasattr(torch.jit, "script"):
+        torch.jit.script(torch.nn.Linear(1, 1)).save(str(path))
+    else:  # such files outlive the torch that wrote them, and are known by this member
+        torch.save({"a": torch.ones(1)}, path)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr("bad/constants.pkl", pickle.dumps(()))
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     ("write", "message"),
@@ -173,7 +183,7 @@ def test_objects_beside_the_weights_are_neither_run_nor_in_the_way(zipped, saved
         (lambda path: path.write_text("<html>404</html>"), "cannot be read"),
         (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "cannot be read"),
         (lambda path: path.write_bytes(b"PK\x03\x04 cut short"), "cannot be read"),
-        (lambda path: torch.jit.script(torch.nn.Linear(1, 1)).save(str(path)), "TorchScript"),
+        (write_torchscript, "TorchScript"),
         (lambda path: torch.save(torch.nn.Linear(1, 1), path), "no weights by name"),
         (lambda path: torch.save({"other.weight": torch.ones(1)}, path), "no known format"),
         (lambda path: None, "neither a file nor a folder"),

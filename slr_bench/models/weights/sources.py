@@ -15,7 +15,7 @@ from slr_bench.card import (
 )
 from slr_bench.errors import InputError
 from slr_bench.models.catalog import find_spec
-from slr_bench.storage import file_digest
+from slr_bench.storage import file_digest, value_digest
 
 Weights = str | os.PathLike[str] | None
 
@@ -89,7 +89,8 @@ def _card_of(blueprint: Blueprint, run: Path) -> ModelCard:
             f"Set model={'custom' if held.net else choice}, or give another run."
         )
     for key in ("net", "options", "inputs") if held.net else ("net", "options"):
-        if (theirs := getattr(held, key)) != (ours := getattr(blueprint, key)):
+        theirs, ours = getattr(held, key), getattr(blueprint, key)
+        if value_digest(theirs) != value_digest(ours):  # a tuple comes back from the card as a list
             raise InputError(
                 f"{run} was trained with model.{key}={theirs}, not {ours}. Set the same, or give another run."
             )
