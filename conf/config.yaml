@@ -3,6 +3,7 @@ defaults:
   - dataset: synthetic
   - sampler: strided
   - recipe: strong
+  - model.inputs: null  # for model=custom: pixels or keypoints
   - model: resnet3d_mini  # this and the task come late, as they may choose another sampler and recipe
   - task: classification
   - experiment: null
@@ -36,7 +37,9 @@ dataset:
 model:
   size: 224  # what its weights were trained at
   normalization: null  # that of the weights; or imagenet, or kinetics
-  inputs: pixels  # or keypoints
+  inputs: pixels
+  net:
+    _target_: null  # for model=custom
   options: {}  # arguments of its builder
   rates: ${model.family}  # whose fine-tuning rates recipe=strong gives it
   method: slr_bench.runs.training.Training

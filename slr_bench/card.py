@@ -97,12 +97,12 @@ def verified_digest(folder: Path, card: ModelCard) -> str:
         raise InputError(f"{path} is damaged ({error}). {remedy}") from None
 
 
-def run_name(folder: Path) -> str:
+def recorded_name(folder: Path, record: str = "result.json") -> str | None:
     """The name in a run's record, which outlasts renaming the folder."""
     try:
-        return str(json.loads((folder / "result.json").read_bytes())["name"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return folder.name
+        return str(json.loads((folder / record).read_bytes())["name"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
 
 
 def _parse(fields: dict[str, Any]) -> ModelCard:

@@ -18,6 +18,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from slr_bench.cli.overrides import key_of, quoted, separate
 from slr_bench.errors import InputError
+from slr_bench.plugins import TARGET
 
 if TYPE_CHECKING:
     from slr_bench.config.settings import Settings
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Composed(NamedTuple):
     config: dict[str, Any]
     overrides: list[str]  # those that give this job alone
+    ignores_net: bool = False
 
     def settings(self) -> "Settings":
         from slr_bench.config.model import ModelSettings
@@ -35,8 +37,10 @@ class Composed(NamedTuple):
         config = self.config
         if config["transform"]["size"] is None:  # it follows the weights, so their library is asked
             from slr_bench.models import find_spec
+            from slr_bench.models.weights.sources import as_trained
 
-            size = find_spec(validated(ModelSettings, config["model"]).blueprint).size
+            model = validated(ModelSettings, config["model"])
+            size = find_spec(as_trained(model.blueprint, model.weights)).size
             config = {**config, "transform": {**config["transform"], "size": size}}
         return validated(Settings, config)
 
@@ -44,7 +48,23 @@ class Composed(NamedTuple):
 def current_job(config: DictConfig) -> Composed:
     """For use inside a Hydra task."""
     fields: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return Composed(fields, list(HydraConfig.get().overrides.task))
+    hydra_config, model = HydraConfig.get(), fields["model"]
+    overrides = list(hydra_config.overrides.task)
+    takes_net, net = _takes_net(hydra_config.runtime.choices["model"]), model["net"]
+    if takes_net and not net[TARGET]:
+        raise InputError(
+            f"This needs a value for model.net.{TARGET}. Add model.net.{TARGET}=... to the command."
+        )
+    if takes_net is False or net == {TARGET: None}:  # any that was given is for another model of the sweep
+        model["net"] = None
+        overrides = [word for word in overrides if not key_of(word).startswith("model.net")]
+    return Composed(fields, overrides, ignores_net=model["net"] is None and net != {TARGET: None})
+
+
+def _takes_net(choice: str) -> bool | None:
+    """None for a file of the user's."""
+    file = files("slr_bench.conf") / "model" / f"{choice}.yaml"
+    return "net" in OmegaConf.create(file.read_text(encoding="utf-8")) if file.is_file() else None
 
 
 def is_launcher_override(override: str) -> bool:
@@ -61,6 +81,8 @@ def compose(arguments: Sequence[str]) -> list[Composed]:
     with tempfile.TemporaryDirectory() as scratch:
         local = [argument for argument in arguments if not is_launcher_override(argument)]
         call_hydra(collect, [*local, f"hydra.sweep.dir={quoted(scratch)}", "hydra/launcher=basic"])
+    if jobs and all(job.ignores_net for job in jobs):
+        raise InputError("model.net is for your own network. Add model=custom, or leave model.net out.")
     return jobs
 
 
@@ -94,8 +116,6 @@ def _explain(error: Exception) -> str:
         return f"There is no {group} {name!r}. Choose from: {', '.join(error.options)}."
     if isinstance(error, MissingMandatoryValue):
         return f"This needs a value for {error.full_key}. Add {error.full_key}=... to the command."
-    if found := re.search(r"Missing mandatory value: (\S+)", message):  # of one that another refers to
-        return f"This needs a value for {found[1]}. Add {found[1]}=... to the command."
     if found := re.match(r"Could not override '([^']+)'", message):
         close = get_close_matches(found[1], list(_known_keys()), n=1)
         remedy = f"Did you mean {close[0]}?" if close else "slr-bench train --help lists them all."

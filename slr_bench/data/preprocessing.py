@@ -120,6 +120,9 @@ class Preprocessing(Section):
         """What a model is given for one clip that was opened: [views, ...]."""
         return self.arranged(self.views_of(clip))
 
+    def read(self, path: Path) -> np.ndarray:
+        return self.inputs(self.open(path))
+
     def mirrored(self, inputs: np.ndarray) -> np.ndarray:
         """With left and right exchanged."""
         raise NotImplementedError

@@ -39,7 +39,7 @@ class Transcriber:
     @torch.no_grad()
     def transcribe(self, path: str | os.PathLike[str]) -> str:
         """The glosses or the translation of a video of one sentence, or of its keypoint file."""
-        clip = self._preprocessing.inputs(self._preprocessing.open(Path(path)))[0]
+        clip = self._preprocessing.read(Path(path))[0]
         return self._task.transcribe(self._network.model, [torch.tensor(clip, device=self._network.device)])[
             0
         ]

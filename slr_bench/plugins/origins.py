@@ -19,4 +19,4 @@ def is_users_file(name: str) -> bool:
     """False for Python's own files, an installed package's and ours."""
     path = Path(name).resolve()
     installed = "site-packages" in path.parts or any(map(path.is_relative_to, _library_folders()))
-    return not installed and not name.startswith("<frozen")
+    return not installed and not name.startswith("<")

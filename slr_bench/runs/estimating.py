@@ -7,6 +7,7 @@ from slr_bench.machine import usable_cores
 from slr_bench.manifest import SPLITS
 from slr_bench.models import create_model, tune_process
 from slr_bench.models.runtime import device_kind
+from slr_bench.models.weights.sources import as_trained
 from slr_bench.runs.method import Estimate, Job, Once
 from slr_bench.runs.outputs import frames_encoded, output_names
 from slr_bench.training.hardware import Hardware
@@ -17,7 +18,8 @@ _PICTURE = 3 * 224**2
 def estimate_training(job: Job, epochs_done: int, once: Once) -> Estimate:
     settings, trainer = job.settings, job.settings.trainer
     shape = settings.sampler.frames, settings.transform.size, len(output_names(settings, job.manifest))
-    per_frame, size = once(_measure, settings.model.blueprint, *shape, trainer.device, trainer.precision)
+    blueprint = once(as_trained, settings.model.blueprint, settings.model.weights)
+    per_frame, size = once(_measure, blueprint, *shape, trainer.device, trainer.precision)
     return Estimate(per_frame * _frames_left(job, epochs_done) / trainer.devices, size)
 
 

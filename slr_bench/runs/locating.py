@@ -1,12 +1,12 @@
 """Finding a run under the output folder, also after its own folder was renamed or moved."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from slr_bench.card import recorded_name
 from slr_bench.results.record import RECORD_FILE
 
 BACKUP_FILE = "result.backup.json"
@@ -50,7 +50,4 @@ def _folders(folder: Path) -> list[Path]:
 
 
 def _name_in(folder: Path) -> str | None:
-    for file in (RECORD_FILE, BACKUP_FILE):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return str(json.loads((folder / file).read_bytes())["name"])
-    return None
+    return recorded_name(folder, RECORD_FILE) or recorded_name(folder, BACKUP_FILE)

@@ -48,7 +48,8 @@ class Training(Method):
     @property
     def _other_code(self) -> list[object]:
         """A dataset's code is left out, as all that it can change is in the data's fingerprint."""
-        return [self.settings.sampler.code, self.settings.loss.code, self.settings.optimizer.code]
+        settings = self.settings
+        return [settings.model.options, settings.sampler.code, settings.loss.code, settings.optimizer.code]
 
     def inputs(self, manifest: Manifest) -> Preprocessing:
         preprocessing = preprocessing_for(self.settings, manifest.fps)

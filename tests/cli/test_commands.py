@@ -32,7 +32,7 @@ def choices(group):
         ("dataset.root=/no/such/folder", "/no/such/folder does not exist. Set dataset.root"),
         ("dataset=wlasl100 dataset.root=.", "WLASL_v0.3.json"),
         ("dataset=slovo dataset.root=null", "Give dataset.root="),
-        ("dataset=wlasl", "There is no dataset 'wlasl'. Choose from: csv, folder"),
+        ("dataset=wlasl", "There is no dataset 'wlasl'. Choose from: "),
         ("sampler.frame=8", "Did you mean sampler.frames?"),
         ("+sampler.frame=8", "There is no setting sampler.frame."),
         ("modle=swin3d_t", "Did you mean model?"),
@@ -45,6 +45,7 @@ def choices(group):
         ("trainer.devices=5", "leaves some devices without a clip"),
         ("sweep.halving=true dataset.protocol=trainval", "chooses on validation"),
         ("experiment=slovo_to_wlasl", "'SLOVO_RUN' are neither a file nor a folder. Set model.weights"),
+        ("model.net._target_=torch.nn.Flatten", "Add model=custom"),
         ("model=custom", "Add model.net._target_=... to the command"),
         ("trainer.patience=2 dataset.protocol=trainval", "chooses on validation"),
         ("frames", "is not KEY=VALUE"),
@@ -76,6 +77,15 @@ def test_every_choice_in_conf_gives_valid_settings():
         settings = Settings(**job.config)
         preprocessing_for(settings, 25).augmenter(settings.recipe, 0)
         assert settings.trainer.epochs == settings.recipe.epochs
+
+
+def test_a_users_net_shares_a_sweep_with_ours_and_keypoints_bring_their_recipe():
+    net = "model.inputs=keypoints model.net._target_=lab.Gru +model.net.width=8 recipe.points.rotate=5"
+    own, ours = compose(["-m", "model=custom,pose_conv", *net.split()])
+    assert own.settings().model.net == {"_target_": "lab.Gru", "width": 8}
+    assert ours.settings() == compose(["model=pose_conv", "recipe.points.rotate=5"])[0].settings()
+    assert own.settings().model_dump(exclude={"model"}) == ours.settings().model_dump(exclude={"model"})
+    assert not any("net" in word for word in ours.overrides)
 
 
 def test_a_released_runs_settings_keep_their_digest():

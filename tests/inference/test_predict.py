@@ -112,7 +112,7 @@ def test_a_sentence_model_prints_text_and_refuses_the_rest(
     write_card(folder, replace(read_card(trained_run), task="ctc"))
     monkeypatch.setattr(
         "slr_bench.inference.transcriber.Transcriber.load",
-        lambda _, device, beam: SimpleNamespace(transcribe=lambda path: f"BEAM {beam}"),
+        lambda _, beam, **options: SimpleNamespace(transcribe=lambda path: f"BEAM {beam}"),
     )
     video = str(tmp_path / "in/a/clip.mp4")
     capsys.readouterr()

@@ -45,7 +45,7 @@ def test_a_labs_own_package_is_swept_killed_resumed_evaluated_and_exported(lab, 
     write_signs(tmp_path / "signs")
     data = "dataset=custom dataset._target_=mylab.list_clips dataset.root=signs trainer.batch_size=8"
     own = (
-        f"train -m {data} model=custom model.inputs=keypoints model.net._target_=mylab.Gru recipe=pose "
+        f"train -m {data} model=custom model.inputs=keypoints model.net._target_=mylab.Gru "
         "loss._target_=mylab.Focal sampler=custom sampler._target_=mylab.Middle sampler.frames=8 "
         "trainer.epochs=20 recipe.lr=0.02 trainer.checkpoint_seconds=0"
     ).split()

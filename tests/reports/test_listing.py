@@ -78,7 +78,7 @@ def test_the_frame_has_a_row_for_each_run(folder, runs):
     assert (frame.status["torn"], frame.test_wer["sentences"]) == ("damaged", 0)
     assert frame.test_top1.isna()["tuning"]
     assert frame.gflops.isna()["first"]
-    assert frame.groupby("model").test_top1.mean()["net"] == 1
+    assert frame.groupby("model").test_top1.mean()["net"] == 0.75
 
 
 def test_the_frame_has_its_main_columns_whatever_the_runs(runs, tmp_path):

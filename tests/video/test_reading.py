@@ -105,7 +105,7 @@ def test_decord_gives_the_same_frames_or_refuses_by_name(path):
         ("a.ts", "-g 20"),
         ("a.avi", "-c:v libx264 -bf 2"),
         ("b.avi", "-c:v mpeg4 -q:v 2 -bf 2"),
-        ("a.mpg", "-q:v 2 -bf 2"),
+        ("a.mpg", "-q:v 2 -bf 2 -threads 3"),  # with one, FFmpeg writes wrong times for frames this small
         ("a.flv", "-c:v libx264"),
         ("a.h264", ""),
     ],

@@ -2,7 +2,7 @@
 
     slr-bench train -m dataset=custom dataset._target_=mylab.list_clips dataset.root=DATA \\
         model=custom model.inputs=keypoints model.net._target_=mylab.Gru +model.net.width=32,64 seed=0,1 \\
-        recipe=pose loss._target_=mylab.Focal sampler=custom sampler._target_=mylab.Middle sampler.frames=12
+        loss._target_=mylab.Focal sampler=custom sampler._target_=mylab.Middle sampler.frames=12
 """
 
 from pathlib import Path

@@ -10,7 +10,7 @@ from slr_bench.card import (
     Blueprint,
     ModelCard,
     read_card,
-    run_name,
+    recorded_name,
     verified_digest,
 )
 from slr_bench.errors import InputError
@@ -35,7 +35,7 @@ def resolve_weights(model: str | Blueprint, weights: Weights) -> Source:
     spec = find_spec(model)
     if run := run_in(weights):
         card = _card_of(spec.blueprint, run)
-        return Source(run_name(run), verified_digest(run, card), run / WEIGHTS_FILE, card)
+        return Source(recorded_name(run) or run.name, verified_digest(run, card), run / WEIGHTS_FILE, card)
     if weights is None:
         weights = spec.default_weights
     choice = weights.lower() if isinstance(weights, str) else None
