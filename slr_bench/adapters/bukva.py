@@ -35,7 +35,8 @@ def list_bukva(root: Path, keypoints: Path | None = None) -> Listing:
     # By code point, Ё comes first, as in the makers' model.
     listing = RELEASE.listing(sorted({sample.label for sample in samples}), copy.locate(samples, keypoints))
     # Unlike Slovo's, `length` is not the trimmed clip's.
-    return replace(listing, trim=partial(_trim, {i: Frames(None, frames_of(row)) for i, row in rows.items()}))
+    frames = {i: Frames(None, frames_of(row)) for i, row in rows.items()}
+    return replace(listing, trim=partial(_trim, frames), counts_frames=True)
 
 
 def _trim(

@@ -28,6 +28,7 @@ class Listing:
     total_classes: int | None = None  # when the annotations hold only a part of the dataset
     notes: Sequence[str] = ()
     trim: Trimmer | None = None
+    counts_frames: bool = False  # its spans count from a video's first frame, and not as a player does
     sentences: Mapping[str, str] = field(default_factory=dict)  # by id
     glosses: Mapping[str, str] = field(default_factory=dict)  # by id, as they are written
     gloss_tokens: Callable[[str], list[str]] = gloss_tokens

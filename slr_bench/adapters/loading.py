@@ -12,7 +12,7 @@ from typing import Any
 from slr_bench.adapters.catalog import CUSTOM, find_spec
 from slr_bench.adapters.custom import as_listing
 from slr_bench.adapters.gloss_files import with_glosses
-from slr_bench.adapters.keypoints import probe_clips
+from slr_bench.adapters.keypoints import on_both_clocks, probe_clips, untimed_note
 from slr_bench.adapters.listing import Listing, examples
 from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.adapters.targets import choose_target, labels_of
@@ -76,7 +76,7 @@ def load_manifest(
         if count and target != "sign":
             raise InputError(f"dataset.{key} is {count}, and sentences have no classes. Leave it out.")
     classes, listed = _ordered(listing, target, max_classes)
-    probes = probe_clips(listed, points)
+    probes = probe_clips(listed, points, stated=listing.fps, fps=fps)
     usable, absent, trim_notes = _check_files(listed, probes, listing)
     if target != "sign":
         texts = labels_of(listing, target)
@@ -101,6 +101,7 @@ def load_manifest(
     # One rate for all folds, or their runs could not be pooled.
     typical = [s for s in present if s.split == "train" or plan.folds > 1] or present
     notes = [*listing.notes, *trim_notes, *plan.notes]
+    notes += [] if fps or listing.fps else untimed_note(probes)
     if shots:  # last, so that the other splits and the rate are those of the whole data
         samples = few_shots(samples, shots, f"{split_seed}/shots", usable)
         present = tuple(sample for sample in samples if sample.id in usable)
@@ -199,30 +200,40 @@ def _check_files(
         elif isinstance(info, Unreadable):
             absent[sample.id] = Absent(sample, "unreadable", info.reason)
         else:
-            readable[sample.id] = (
-                sample._replace(digest=info.digest, pictures=info.pictures, seconds=info.seconds),
-                info,
+            measured = sample._replace(
+                digest=info.digest,
+                pictures=info.pictures,
+                seconds=info.seconds,
+                fps=info.fps if info.retimed else 0.0,
+                mended=info.mended,
             )
+            readable[sample.id] = measured, info
     clips = list(readable.values())
     results, notes = listing.trim(clips) if listing.trim else ([sample for sample, _ in clips], [])
     usable = {}
     for result in results:
         if isinstance(result, Absent):
             absent[result.sample.id] = result._replace(sample=result.sample._replace(seconds=0.0))
-        elif fault := _span_fault(result, readable[result.id][1]):
+            continue
+        info = readable[result.id][1]
+        result = on_both_clocks(result, info.lead, counted_in_frames=listing.counts_frames)
+        if fault := _span_fault(result, info):
             absent[result.id] = Absent(result._replace(seconds=0.0), "unreadable", fault)
         elif result.start_seconds or result.end_seconds:
-            end = min(result.end_seconds or math.inf, readable[result.id][1].seconds)
-            usable[result.id] = result._replace(seconds=end - result.start_seconds)
+            start, end = result.span
+            usable[result.id] = result._replace(seconds=min(end or math.inf, info.seconds) - start)
         else:
             usable[result.id] = result
     return usable, absent, notes
 
 
 def _span_fault(sample: Sample, info: VideoInfo) -> str | None:
-    start, end = sample.start_seconds, info.seconds if sample.end_seconds is None else sample.end_seconds
+    start, end = sample.span[0], info.seconds if sample.span[1] is None else sample.span[1]
     if start > info.seconds - 0.5 / info.fps or end > info.seconds + OVERRUN_SECONDS:
-        return f"its span reaches {max(start, end):g} s, and the video ends at {info.seconds:.2f} s"
+        reach, last = max(start, end) + info.lead, info.seconds + info.lead
+        return f"its span reaches {reach:g} s, and the video ends at {last:.2f} s"
+    if info.lead and end < 0.5 / info.fps:
+        return f"its span ends at {end + info.lead:g} s, and the first frame is shown at {info.lead:.2f} s"
     if end - start < 0.5 / info.fps:
         return f"its span, {start:g} to {end:g} s, is shorter than a frame"
     return None

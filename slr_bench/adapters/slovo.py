@@ -78,6 +78,7 @@ def list_slovo(root: Path) -> Listing:
         total_classes=CLASSES,
         notes=notes,
         trim=partial(trim_by_length, frames),
+        counts_frames=True,
     )
 
 

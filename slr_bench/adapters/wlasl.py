@@ -91,6 +91,7 @@ def list_wlasl(root: Path, size: int) -> Listing:
         offered,
         "Put them in videos/ (cut) or raw_videos/ (uncut), beside the annotation file.",
         fps=FPS,
+        counts_frames=True,
         total_classes=size,
         notes=notes,
         trim=partial(_trim, {entry.id: entry for entry in entries}, sources),

@@ -15,6 +15,7 @@ from slr_bench.baseline.detection import HAND_SIDE, Box, Sighting, agreed_face, 
 from slr_bench.baseline.options import Glove
 from slr_bench.manifest import Sample
 from slr_bench.video.clip_cache import ClipCache, Entry, clip_key, read_arrays
+from slr_bench.video.frame_folders import FrameFolder
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.reading import Picture, read_pictures
 from slr_bench.video.streams import longest_side, open_stream
@@ -61,10 +62,15 @@ def _steps(times: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def pictures_of(sample: Sample) -> Iterator[Picture]:
     """Whole pictures, shrunk if they are large."""
-    with open_stream(sample.path) as stream:
-        framing = Framing(min(_LONGEST_SIDE, longest_side(stream)), "pad")
+    if sample.path.is_dir():
+        folder = FrameFolder(sample.path)
+        side = max(folder.width, folder.height)
+    else:
+        with open_stream(sample.path) as stream:
+            side = longest_side(stream)
+    framing = Framing(min(_LONGEST_SIDE, side), "pad")
     return read_pictures(
-        sample.path, sample.start_seconds, sample.end_seconds, reader="pyav", framing=framing
+        sample.path, sample.start_seconds, sample.end_seconds, reader="pyav", framing=framing, fps=sample.fps
     )
 
 

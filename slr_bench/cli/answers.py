@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from slr_bench.adapters.files import find_videos, walk
+from slr_bench.adapters.files import walk
 from slr_bench.adapters.own_data import FOLDER_DEPTH
 from slr_bench.adapters.slovo import NO_EVENT
 from slr_bench.card import CARD_FILE, read_card
@@ -22,13 +22,13 @@ from slr_bench.inference.explain import can_explain, write_explanation
 from slr_bench.inference.guessing import Guess
 from slr_bench.inference.speech import Speaker
 from slr_bench.machine import usable_cores
-from slr_bench.pose.readers import is_keypoint_file
 from slr_bench.recognizer import Recognizer
 from slr_bench.storage import unused_path
 from slr_bench.streaming.camera import watch
 from slr_bench.streaming.captions import write_captioned, write_elan, write_srt
 from slr_bench.streaming.spotting import Gloss
 from slr_bench.streaming.stream import Stream, StreamSettings
+from slr_bench.video.forms import Form, clip_form, clip_name, file_form
 
 _MOST_AHEAD = 8
 
@@ -144,7 +144,7 @@ def _signs(options: Namespace, printer: _Printer, recognizer: Recognizer, paths:
         guesses = recognizer.guesses(inputs, top=options.top)
         printer.signs(path, guesses)
         if options.explain:
-            stem = unused_path(options.explain, f"{path.stem}.heat", ".mp4", ".png").stem
+            stem = unused_path(options.explain, f"{clip_name(path)}.heat", ".mp4", ".png").stem
             best, view = recognizer.classes.index(guesses[0].label), inputs[len(inputs) // 2]
             for written in write_explanation(recognizer.loaded, view, best, options.explain, stem):
                 console.print(f"Wrote {written}")
@@ -154,7 +154,8 @@ def _signs(options: Namespace, printer: _Printer, recognizer: Recognizer, paths:
 
 
 def _streams(options: Namespace, printer: _Printer, recognizer: Recognizer) -> Answer:
-    return lambda path: _follow(options, printer, recognizer.stream(path, **options.settings), path)
+    fps = recognizer.loaded.preprocessing.fps
+    return lambda path: _follow(options, printer, recognizer.stream(path, **options.settings), path, fps)
 
 
 def _camera(options: Namespace, printer: _Printer, recognizer: Recognizer, settings: StreamSettings) -> None:
@@ -163,7 +164,13 @@ def _camera(options: Namespace, printer: _Printer, recognizer: Recognizer, setti
         console.print(f"Opening camera {options.camera}. Ctrl-C stops it.")
         previous = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
         try:
-            _follow(options, printer, watch(stream, options.camera, stop), None)
+            _follow(
+                options,
+                printer,
+                watch(stream, options.camera, stop),
+                None,
+                recognizer.loaded.preprocessing.fps,
+            )
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
@@ -171,7 +178,9 @@ def _camera(options: Namespace, printer: _Printer, recognizer: Recognizer, setti
         console.print(f"Windows left out to keep up with the camera: {stream.dropped:,}.")
 
 
-def _follow(options: Namespace, printer: _Printer, found: Iterable[Gloss], video: Path | None) -> None:
+def _follow(
+    options: Namespace, printer: _Printer, found: Iterable[Gloss], video: Path | None, fps: float
+) -> None:
     """A file's JSON is one line at its end. All else is printed as it is found."""
     source, at_once = video or f"camera{options.camera}", not (printer.json and video)
     glosses: list[Gloss] = []
@@ -183,16 +192,18 @@ def _follow(options: Namespace, printer: _Printer, found: Iterable[Gloss], video
             printer.say(gloss.label)
     except InputError:
         if glosses and not video:  # a camera's signs cannot be had again
-            _save(options, glosses, video)
+            _save(options, glosses, video, fps)
         raise
     if not (at_once and glosses):
         printer.signs(source, glosses)
-    _save(options, glosses, video)
+    _save(options, glosses, video, fps)
 
 
-def _save(options: Namespace, glosses: list[Gloss], video: Path | None) -> None:
+def _save(options: Namespace, glosses: list[Gloss], video: Path | None, fps: float) -> None:
     def target(folder: Path, suffix: str) -> Path:
-        path = unused_path(folder, f"{video.stem if video else f'camera{options.camera}'}.signs", suffix)
+        path = unused_path(
+            folder, f"{clip_name(video) if video else f'camera{options.camera}'}.signs", suffix
+        )
         console.print(f"Writing {path}")
         return path
 
@@ -201,7 +212,7 @@ def _save(options: Namespace, glosses: list[Gloss], video: Path | None) -> None:
     if options.elan:
         write_elan(target(options.elan, ".eaf"), glosses, video)
     if options.captioned and video:
-        write_captioned(target(options.captioned, ".mp4"), glosses, video)
+        write_captioned(target(options.captioned, ".mp4"), glosses, video, fps)
 
 
 def _all_clips(options: Namespace, *, keypoints: bool) -> list[Path]:
@@ -209,13 +220,17 @@ def _all_clips(options: Namespace, *, keypoints: bool) -> list[Path]:
 
 
 def _clips(given: Path, *, keypoints: bool) -> list[Path]:
-    """A folder stands for its videos or, if it has none and the model takes them, its keypoint files."""
-    if not given.is_dir() or (keypoints and is_keypoint_file(given)):
+    """A folder that is no clip stands for its videos, or else for its keypoints if the model takes them."""
+    if not given.is_dir():
         return [given]
-    found = [video.path for video in find_videos(given, FOLDER_DEPTH)]
-    if keypoints and not found:
-        files = (folder / name for folder, _, names in walk(given, FOLDER_DEPTH) for name in names)
-        found = list(filter(is_keypoint_file, files))
+    forms: dict[Path, Form] = {}
+    for folder, _, names in walk(given, FOLDER_DEPTH):
+        if form := clip_form(folder):
+            forms[folder] = form
+        else:
+            forms |= {folder / name: form for name in names if (form := file_form(name))}
+    found = [path for path in forms if not forms[path].is_keypoints] or (list(forms) if keypoints else [])
     if not found:
-        raise InputError(f"{given} holds no videos. Give video files, or a folder of them.")
+        only = ", only keypoints, and this needs pictures" if forms else ""
+        raise InputError(f"{given} holds no videos{only}. Give video files, or a folder of them.")
     return sorted(found)

@@ -28,7 +28,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("slr-bench predict", description="Name the signs in videos.")
     add_model(parser)
     add = parser.add_argument
-    add("videos", nargs="*", type=Path, metavar="VIDEO", help="files, or folders of them")
+    add(
+        "videos", nargs="*", type=Path, metavar="VIDEO", help="files, folders of frames, or folders of either"
+    )
     add("--top", type=int, default=5, help="guesses for each video; default: 5")
     add("--json", action="store_true", help="one JSON object a line")
     add("--mirror", action="store_true", help="exchange left and right first")

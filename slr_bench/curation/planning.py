@@ -48,6 +48,7 @@ class Clip(NamedTuple):
             self.end,
             self.frames,
             float(self.fps),
+            *filter(None, [self.sign.footage.info.mended]),
         ]
         hint = re.sub(r"[^a-z0-9]+", "_", self.sign.recording.video.lower())[-40:].strip("_")
         return f"{hint or 'video'}-{self.part}-{value_digest(content)[:16]}.mp4"

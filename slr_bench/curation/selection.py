@@ -136,8 +136,8 @@ def _in_seconds(mark: Mark, footage: Footage, rules: Rules) -> tuple[float, floa
     info = footage.info
 
     def seconds(value: float) -> float:
-        if not mark.in_frames:
-            return value
+        if not mark.in_frames:  # as a player shows it; what is marked before the first frame begins with that
+            return max(value - info.lead, min(value, 0))
         if rules.marked_fps:
             return value / rules.marked_fps
         return footage.times.get(int(value), value / info.fps)  # only frames outside the video have no time

@@ -55,7 +55,7 @@ class PixelPreprocessing(Preprocessing):
         for sample in samples:
             if isinstance(info := probes.get(sample.path), VideoInfo):
                 _, width, height = self.store.framing.fit(info.width, info.height)
-                pixels += sample.seconds * info.fps * width * height
+                pixels += sample.seconds * (sample.fps or info.fps) * width * height
         return pixels * _BYTES_PER_CACHED_PIXEL
 
     def digest(self, samples: Sequence[Sample]) -> str | None:

@@ -113,8 +113,8 @@ class Preprocessing(Section):
         return clips
 
     def open(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Any:
-        """A file that is read once, to be predicted."""
-        return self.store.open_once(path, start_seconds, end_seconds)
+        """A file that is read once, to be predicted. One with no rate has that of the training clips."""
+        return self.store.open_once(path, start_seconds, end_seconds, self.fps)
 
     def inputs(self, clip: Any) -> np.ndarray:
         """What a model is given for one clip that was opened: [views, ...]."""

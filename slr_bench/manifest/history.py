@@ -14,8 +14,8 @@ Span = tuple[float, float]  # (start, end) in seconds
 
 def span_of(sample: Sample) -> Span:
     """An end that is not known is infinite."""
-    start = sample.start_seconds
-    return start, start + sample.seconds if sample.seconds else sample.end_seconds or math.inf
+    start, end = sample.span
+    return start, start + sample.seconds if sample.seconds else end or math.inf
 
 
 def mostly_overlap(first: Span, second: Span) -> bool:

@@ -31,8 +31,28 @@ class Sample(NamedTuple):
     seconds: float = 0.0  # how long the span lasts; 0 until its file has been opened
     pictures: str = ""  # digest of the file's pictures, the same in any container; empty if it is not known
     # Frames and arrays state no rate. `load_manifest` gives them `Listing.fps`, or else `dataset.fps`.
-    fps: float = 0.0  # 0 for a clip that keeps its own times
-    aspect: float = 0.0  # the picture's width over its height, for arrays of keypoints; 0 is 4:3
+    fps: float = 0.0  # 0 for a clip that keeps its own times, or the default ones
+    mended: str = ""  # as in `VideoInfo`
+    # Times are a player's. Where the first frame comes late, this is the span counted from that frame.
+    frame_span: tuple[float, float | None] | None = None
+
+    @property
+    def span(self) -> tuple[float, float | None]:
+        """From the first frame, and so the same in any container."""
+        return self.frame_span or (self.start_seconds, self.end_seconds)
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """All that decides its frames or points."""
+        reading = self.fps, self.mended
+        return self.digest, *self.span, *(reading if any(reading) else ())
+
+    def starting_late(self, lead: float) -> "Sample":
+        """Of a recording whose first frame a player shows after `lead` seconds."""
+        start, end = self.start_seconds, self.end_seconds
+        if not lead or self.frame_span or (start, end) == (0, None):
+            return self
+        return self._replace(frame_span=(max(0.0, start - lead), None if end is None else end - lead))
 
 
 class Absent(NamedTuple):
@@ -115,10 +135,7 @@ class Manifest:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the classes and with any present clip's bytes, span or annotation; not with paths."""
-        rows = sorted(
-            (s.id, s.label, s.signer or "", s.split, s.digest, s.start_seconds, s.end_seconds)
-            for s in self.samples
-        )
+        rows = sorted((s.id, s.label, s.signer or "", s.split, *s.content) for s in self.samples)
         history = self.history  # where it stands in for the train split, it counts as that does
         met = [sorted(part) for part in history[:3]] if history and not history.trains else []
         return value_digest([self.classes, rows, *met, *self.near_repeats])[:16]

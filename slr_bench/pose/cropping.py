@@ -69,6 +69,8 @@ class SignerStore(FrameStore):
             )
         return failed | super().prepare(usable)
 
-    def open_once(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Frames:
-        square = signer_square(self.keypoints.open_once(path, start_seconds, end_seconds))
-        return self._decoded(path, start_seconds, end_seconds, replace(self.framing, square=square))
+    def open_once(
+        self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None, fps: float = 0.0
+    ) -> Frames:
+        square = signer_square(self.keypoints.open_once(path, start_seconds, end_seconds, fps))
+        return self._decoded(path, start_seconds, end_seconds, replace(self.framing, square=square), fps)

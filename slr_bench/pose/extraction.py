@@ -113,9 +113,11 @@ def _borrowed(path: Path) -> Iterator[Extractor]:
     _idle[os.getpid()].append(extractor)
 
 
-def extract(path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Keypoints:
+def extract(
+    path: Path, start_seconds: float = 0.0, end_seconds: float | None = None, fps: float = 0.0
+) -> Keypoints:
     """The keypoints of a span of a video, found from a fresh start."""
-    pictures = clip_pictures(path, start_seconds, end_seconds, reader="pyav")
+    pictures = clip_pictures(path, start_seconds, end_seconds, reader="pyav", fps=fps)
     picture = next(pictures)  # a file that is no video fails before MediaPipe starts
     with _borrowed(path) as extractor:
         rows, starts = [extractor(picture.pixels)], [picture.start]

@@ -22,6 +22,14 @@ class Keypoints(NamedTuple):
     aspect: float  # the picture's width over its height
 
 
+class Stored(NamedTuple):
+    """What a reader found in a file."""
+
+    keypoints: Keypoints
+    timed: bool = True  # these two as in `VideoInfo`
+    mended: str = ""
+
+
 def at_rate(points: Points, fps: float, aspect: float) -> Keypoints:
     """Evenly timed rows from a file, checked. A point at (0, 0) is absent, as most tools write it."""
     if not len(points):

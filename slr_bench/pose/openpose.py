@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slr_bench.pose.keypoints import MAX_ROWS, POINTS, Keypoints, Points, at_rate
+from slr_bench.video.forms import OPENPOSE_FRAME
 from slr_bench.video.probing import VideoInfo
 from slr_bench.video.streams import UnreadableVideo
 
@@ -25,7 +25,6 @@ WIDTH, HEIGHT, FPS = 1280, 720, 24.0  # without a video; those of most How2Sign 
 
 _NECK = 1
 _NOBODY = np.zeros((0, HANDS.stop, 3), np.float32)
-_FRAME_NAME = re.compile(r"([^.].*_)?(\d+)_keypoints\.json", re.IGNORECASE)
 # Our index: OpenPose's. It has no points for the inner and outer eye, nor the body's own for the fingers.
 _SOURCES = {
     **{0: 0, 2: 16, 5: 15, 7: 18, 8: 17},  # nose, eyes, ears
@@ -40,7 +39,7 @@ def is_openpose_folder(path: Path) -> bool:
     if not path.is_dir():
         return False
     with os.scandir(path) as entries:
-        return any(_FRAME_NAME.fullmatch(entry.name) for entry in entries)
+        return any(OPENPOSE_FRAME.fullmatch(entry.name) for entry in entries)
 
 
 def read_openpose(folder: str | os.PathLike[str]) -> Points:
@@ -50,7 +49,7 @@ def read_openpose(folder: str | os.PathLike[str]) -> Points:
     is absent.
     """
     folder = Path(folder)
-    names = [match for name in os.listdir(folder) if (match := _FRAME_NAME.fullmatch(name))]  # noqa: PTH208
+    names = [match for name in os.listdir(folder) if (match := OPENPOSE_FRAME.fullmatch(name))]  # noqa: PTH208
     if not names:
         raise UnreadableVideo(folder, "it holds no OpenPose frames, named NAME_000000000000_keypoints.json")
     if len(videos := sorted({match[1] or "" for match in names})) > 1:
@@ -119,6 +118,6 @@ def from_openpose(raw: Points, width: int, height: int) -> Points:
     return points
 
 
-def openpose_keypoints(folder: Path, video: VideoInfo | None) -> Keypoints:
-    width, height, fps = (video.width, video.height, video.fps) if video else (WIDTH, HEIGHT, FPS)
-    return at_rate(from_openpose(read_openpose(folder), width, height), fps, width / height)
+def openpose_keypoints(folder: Path, video: VideoInfo | None, fps: float = 0.0) -> Keypoints:
+    width, height = (video.width, video.height) if video else (WIDTH, HEIGHT)
+    return at_rate(from_openpose(read_openpose(folder), width, height), fps or FPS, width / height)

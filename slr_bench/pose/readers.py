@@ -8,33 +8,49 @@ from typing import BinaryIO
 
 import numpy as np
 
-from slr_bench.pose.keypoints import MAX_ROWS, POINTS, Keypoints, at_rate
+from slr_bench.errors import InputError
+from slr_bench.pose.arrays import read_npy, read_parquet
+from slr_bench.pose.keypoints import MAX_ROWS, POINTS, Keypoints, Stored, at_rate
 from slr_bench.pose.openpose import is_openpose_folder, openpose_keypoints
 from slr_bench.pose.pose_files import read_pose_file
 from slr_bench.storage import replacing
-from slr_bench.video.forms import VIDEO_SUFFIXES
-from slr_bench.video.probing import KEYPOINT_SUFFIXES, VideoInfo
+from slr_bench.video.forms import KEYPOINT_SUFFIXES, USUAL_FPS, is_keypoint_file
+from slr_bench.video.probing import VideoInfo
 from slr_bench.video.streams import UnreadableVideo
 
-
-def is_keypoint_file(path: Path) -> bool:
-    """Whether it is an .npz or .pose file, or a folder of OpenPose frames."""
-    suffix = path.suffix.lower()
-    return suffix in KEYPOINT_SUFFIXES or (suffix not in VIDEO_SUFFIXES and is_openpose_folder(path))
+__all__ = ["is_keypoint_file", "read_keypoints", "read_stored", "save_npz", "write_npz"]
 
 
-def read_keypoints(path: str | os.PathLike[str], video: VideoInfo | None = None) -> Keypoints:
-    """An .npz or .pose file, or a folder of OpenPose frames, whose size and rate are those of `video`."""
-    path = Path(path)
+def read_keypoints(
+    path: str | os.PathLike[str], video: VideoInfo | None = None, *, fps: float = 0.0
+) -> Keypoints:
+    """A keypoint file or folder. `video` gives a rate and a picture size that it lacks, or `fps` the rate."""
+    return read_stored(Path(path), video, fps=fps).keypoints
+
+
+def read_stored(path: Path, video: VideoInfo | None = None, *, fps: float = 0.0) -> Stored:
     if not path.exists():
         raise UnreadableVideo(path, "there is no such file")
-    if path.is_dir():
-        return openpose_keypoints(path, video)
-    if path.suffix.lower() == ".npz":
-        return _read_npz(path)
-    if path.suffix.lower() == ".pose":
-        return read_pose_file(path)
-    raise UnreadableVideo(path, "it is not an .npz or .pose file, nor a folder of OpenPose frames")
+    suffix, size = path.suffix.lower(), (video.width, video.height) if video else None
+    fps = video.fps if video else fps
+    if is_openpose_folder(path):
+        return Stored(openpose_keypoints(path, video, fps), timed=False)
+    if not is_keypoint_file(path):
+        kinds = ", ".join(KEYPOINT_SUFFIXES)
+        raise UnreadableVideo(
+            path, f"it is not a keypoint file ({kinds}), nor a folder of OpenPose or .npy frames"
+        )
+    if suffix == ".npz":
+        return Stored(_read_npz(path))
+    if suffix == ".pose":
+        return read_pose_file(path, fps)
+    try:
+        points, aspect = (read_parquet if suffix == ".parquet" else read_npy)(path, size)
+        return Stored(at_rate(points, fps or USUAL_FPS, aspect), timed=False)
+    except ValueError as error:
+        if isinstance(error, InputError):  # the reader is not installed
+            raise
+        raise UnreadableVideo(path, str(error)) from None
 
 
 def write_npz(path: str | os.PathLike[str], keypoints: Keypoints) -> None:

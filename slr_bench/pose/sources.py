@@ -13,16 +13,20 @@ import numpy as np
 
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
-from slr_bench.pose.keypoints import Keypoints
+from slr_bench.pose.keypoints import Keypoints, Stored
 from slr_bench.pose.openpose import is_openpose_folder
-from slr_bench.pose.readers import is_keypoint_file, read_keypoints
+from slr_bench.pose.readers import read_stored
 from slr_bench.pose.slovo import unpack_slovo
-from slr_bench.storage import cache_path, file_digest, stamp, value_digest
-from slr_bench.video.probing import KEYPOINT_SUFFIXES, Unreadable, VideoInfo, probe_files
-from slr_bench.video.reading import middle
+from slr_bench.storage import cache_path, stamp
+from slr_bench.video.forms import KEYPOINT_SUFFIXES, Form, clip_form, clip_name, is_keypoint_file
+from slr_bench.video.probing import Unreadable, VideoInfo, probe_files
+from slr_bench.video.reading import middle, timeline
+from slr_bench.video.sequences import clip_digest
 from slr_bench.video.streams import UnreadableVideo
 
-VERSION = 1  # raise it when a change to a reader or to the matching alters any point
+VERSION = 1  # in runs' names: raise it when points change and neither `mended` nor `follows_video` says so
+_CACHE_VERSION = 2  # raise it when a change to a reader or to the matching alters any point
+_ARRAYS = (".npy", ".parquet")
 _DEPTH = 9  # How2Sign's lie seven folders down
 _SLACK_SECONDS = 0.5
 
@@ -38,21 +42,21 @@ def find_source(sample: Sample, root: Path | None) -> Source | Unreadable | None
         return Source(sample.path, "recording")
     if root is None:
         return None
-    named, recording = _index(root), sample.path.with_suffix("").parts
+    named, stem = _index(root), clip_name(sample.path)
     own = sample.id.rpartition("/")[2]
     if _is_slovo(root):  # its frames have no times to cut by
         return Source(named[own][0], "clip") if own in named else Unreadable(f"{root} has no clip {own}")
-    for name in dict.fromkeys([own, sample.path.stem]):
+    for name in dict.fromkeys([own, stem]):
         # Class folders often repeat file names: the folders above then decide.
-        agreement = {path: _agreement(path.parent.parts, recording[:-1]) for path in named.get(name, ())}
+        agreement = {
+            path: _agreement(path.parent.parts, sample.path.parent.parts) for path in named.get(name, ())
+        }
         best = [path for path in agreement if agreement[path] == max(agreement.values())]
         if len(best) > 1:
             return Unreadable(f"both {best[0]} and {best[1]} could be its keypoints")
         if best:
-            return Source(
-                best[0], "recording" if name != own else "either" if own == recording[-1] else "clip"
-            )
-    return Unreadable(f"{root} has no keypoints named {' or '.join(dict.fromkeys([own, sample.path.stem]))}")
+            return Source(best[0], "recording" if name != own else "either" if own == stem else "clip")
+    return Unreadable(f"{root} has no keypoints named {' or '.join(dict.fromkeys([own, stem]))}")
 
 
 def find_sources(samples: Sequence[Sample], root: Path | None) -> dict[str, Source | Unreadable | None]:
@@ -81,7 +85,7 @@ def _agreement(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def read_folder() -> Path:
-    return cache_path("keypoints") / f"read-v{VERSION}"
+    return cache_path("keypoints") / f"read-v{_CACHE_VERSION}"
 
 
 def _is_slovo(root: Path) -> bool:
@@ -100,7 +104,7 @@ def _index(root: Path) -> dict[str, list[Path]]:
     named = defaultdict(list)
     queue = [root] if root.is_dir() else []
     for folder in queue:
-        if is_openpose_folder(folder):
+        if clip_form(folder) is Form.KEYPOINT_FOLDER:
             named[folder.name].append(folder)
             continue
         with os.scandir(folder) as entries:
@@ -114,18 +118,41 @@ def _index(root: Path) -> dict[str, list[Path]]:
                     queue.append(path)
     if not named:
         raise InputError(
-            f"{root} holds no keypoints. Set dataset.keypoints to a folder of .npz files, .pose files or "
-            "OpenPose folders, or to slovo_mediapipe.json; or leave it out to extract them from the videos."
+            f"{root} holds no keypoints. Set dataset.keypoints to a folder of .npz, .pose, .npy or .parquet "
+            "files or of OpenPose folders, or to slovo_mediapipe.json; or leave it out to extract them "
+            "from the videos."
         )
-    return dict(named)
+    # A bare array beside a file that says what it holds is often something else, such as features.
+    return {
+        name: [p for p in paths if p.suffix.lower() not in _ARRAYS] or paths for name, paths in named.items()
+    }
 
 
-def read_part(source: Source, start: float, end: float | None, video: VideoInfo | None = None) -> Keypoints:
-    """The keypoints of a span of a recording. `video` is that recording, if it is at hand."""
-    whole = _read(source.path, stamp(source.path), video)
+class Recording(NamedTuple):
+    """The video that keypoints were found in, if it is at hand, or else its rate, if that is known."""
+
+    path: Path | None = None
+    video: VideoInfo | None = None
+    fps: float = 0.0
+
+
+def follows_video(path: Path, points: VideoInfo, video: VideoInfo) -> bool:
+    """Whether there is a row for each frame, and the file's rate would put some row on another frame.
+
+    The rows then get the frames' times. An .npz file can state its own.
+    """
+    spare = min(2, video.frames // 100)  # other decoders lose the last frame or two
+    off = video.drift + (abs(points.seconds - points.frames / video.fps) if points.timed else 0)
+    paired = video.timed and 0 <= video.frames - points.frames <= spare
+    return paired and off > 0.5 / video.fps and path.suffix.lower() != ".npz"
+
+
+def read_part(source: Source, start: float, end: float | None, recording: Recording) -> Keypoints:
+    """The keypoints of a span, which counts from the recording's first frame."""
+    whole, video = _read(source.path, stamp(source.path), recording), recording.video
     if source.covers == "clip" or (start, end) == (0, None):
         return whole
-    if video is None and source.path.is_dir():
+    if not (video or recording.fps) and is_openpose_folder(source.path):
         raise UnreadableVideo(source.path, "OpenPose frames cannot be cut by time without their video's rate")
     seconds = whole.times[-1]
     stop = end or (video.seconds if video else start + seconds)
@@ -142,8 +169,12 @@ def read_part(source: Source, start: float, end: float | None, video: VideoInfo 
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, _stamp: str | None, video: VideoInfo | None) -> Keypoints:
-    return read_keypoints(path, video)
+def _read(path: Path, _stamp: str | None, recording: Recording) -> Keypoints:
+    stored = read_stored(path, recording.video, fps=recording.fps)
+    keypoints, video = stored.keypoints, recording.video
+    if recording.path and video and follows_video(path, _measured(stored), video):
+        return keypoints._replace(times=timeline(recording.path).times[: len(keypoints.times)])
+    return keypoints
 
 
 def _cut(keypoints: Keypoints, path: Path, start: float, end: float | None) -> Keypoints:
@@ -160,19 +191,16 @@ def _cut(keypoints: Keypoints, path: Path, start: float, end: float | None) -> K
 
 def probe_keypoints(paths: Iterable[Path]) -> dict[Path, VideoInfo | Unreadable]:
     """As `probe_videos`. There being no picture, the size is a nominal one of the right shape."""
-    return probe_files(paths, _probe, name=f"keypoints{VERSION}", description="Checking keypoints")
+    return probe_files(paths, _probe, name=f"keypoints{_CACHE_VERSION}", description="Checking keypoints")
 
 
 def _probe(path: Path) -> VideoInfo:
-    points, times, aspect = read_keypoints(path)
-    seconds, pictures = float(times[-1]), hashlib.sha256(points.tobytes()).hexdigest()
-    size = round(720 * aspect), 720
-    return VideoInfo(len(points), seconds, len(points) / seconds, *size, digest_of(path), pictures)
+    stored = read_stored(path)
+    pictures = hashlib.sha256(stored.keypoints.points.tobytes()).hexdigest()
+    return _measured(stored)._replace(digest=clip_digest(path), pictures=pictures)
 
 
-def digest_of(path: Path) -> str:
-    """Of the bytes of a keypoint file, or of an OpenPose folder's frames."""
-    if not path.is_dir():
-        return file_digest(path)
-    frames = sorted(path.glob("[!.]*_keypoints.json"))
-    return value_digest([(file.name.split("_")[-2], file_digest(file)) for file in frames])
+def _measured(stored: Stored) -> VideoInfo:
+    (points, times, aspect), timed, mended = stored
+    seconds, size = float(times[-1]), (round(720 * aspect), 720)
+    return VideoInfo(len(points), seconds, len(points) / seconds, *size, "", "", timed=timed, mended=mended)

@@ -14,7 +14,7 @@ from slr_bench.manifest import Sample
 from slr_bench.pose import environment, extraction, sources
 from slr_bench.pose.keypoints import BODY, LEFT_HAND, RIGHT_HAND, Keypoints, at_rate, seen
 from slr_bench.pose.readers import is_keypoint_file, save_npz
-from slr_bench.pose.sources import Source, find_source, find_sources
+from slr_bench.pose.sources import Recording, Source, find_source, find_sources
 from slr_bench.storage import cache_path, stamp, value_digest
 from slr_bench.video.clip_cache import ClipCache, Entry, clip_key, read_arrays
 from slr_bench.video.isolation import Unreadable
@@ -70,29 +70,39 @@ class KeypointStore(ClipCache[Keypoints]):
         return failed
 
     def open_once(
-        self, path: str | os.PathLike[str], start_seconds: float = 0.0, end_seconds: float | None = None
+        self,
+        path: str | os.PathLike[str],
+        start_seconds: float = 0.0,
+        end_seconds: float | None = None,
+        fps: float = 0.0,
     ) -> Keypoints:
         """A span of a video or of a keypoint file, with nothing kept on the disk."""
         path = Path(path)
         if is_keypoint_file(path):
-            keypoints = sources.read_part(Source(path, "recording"), start_seconds, end_seconds)
+            keypoints = sources.read_part(
+                Source(path, "recording"), start_seconds, end_seconds, Recording(fps=fps)
+            )
             return keypoints._replace(points=keypoints.points.copy())  # the last file read is remembered
-        return extraction.extract(path, start_seconds, end_seconds)
+        return extraction.extract(path, start_seconds, end_seconds, fps)
 
     def digest(self, samples: Sequence[Sample]) -> str:
         """Changes with the keypoint files' bytes and with the extractor; not with paths."""
         found = find_sources(samples, self.source)
         probes = sources.probe_keypoints(s.path for s in found.values() if isinstance(s, Source))
+        videos = probe_videos(s.path for s in samples if self.source and not is_keypoint_file(s.path))
 
         def origin(sample: Sample) -> object:
             source = found[sample.id]
             if source is None:
                 return [extraction.IDENTITY, clip_key(sample)[0]]
             if isinstance(source, Source) and isinstance(info := probes.get(source.path), VideoInfo):
-                return [sources.VERSION, info.digest, source.covers]
+                video = videos.get(sample.path)
+                retimed = isinstance(video, VideoInfo) and sources.follows_video(source.path, info, video)
+                changes = filter(None, (info.mended, "retimed" * retimed))
+                return [sources.VERSION, info.digest, source.covers, *changes]
             return None
 
-        return value_digest({s.id: [origin(s), s.start_seconds, s.end_seconds] for s in samples})[:16]
+        return value_digest({s.id: [origin(s), *s.content[1:]] for s in samples})[:16]
 
     def without_person(self, samples: Sequence[Sample]) -> list[str]:
         """The ids of the clips in whose keypoints nobody was found. After `prepare` it reads no file."""
@@ -122,11 +132,6 @@ class KeypointStore(ClipCache[Keypoints]):
     def _origins(self, sample: Sample) -> list[Path]:
         return [sample.path, source.path] if (source := self._source(sample)) else [sample.path]
 
-    def _is_current(self, sample: Sample) -> bool:
-        if sample.digest and sample.path.is_dir():
-            return sources.digest_of(sample.path) == sample.digest
-        return super()._is_current(sample)
-
     def _read(self, path: Path) -> Keypoints:
         arrays = read_arrays(path)
         evenly = at_rate(
@@ -136,12 +141,17 @@ class KeypointStore(ClipCache[Keypoints]):
 
     def _write(self, sample: Sample, file: BinaryIO) -> None:
         if source := self._source(sample):
-            is_video = source.path != sample.path and sample.path.is_file()
-            info = probe_videos([sample.path])[sample.path] if is_video else None
-            video = info if isinstance(info, VideoInfo) else None
-            keypoints = sources.read_part(source, sample.start_seconds, sample.end_seconds, video)
+            is_video = source.path != sample.path and sample.path.exists()
+            video = probe_videos([sample.path])[sample.path] if is_video else None
+            recording = Recording(fps=sample.fps)
+            if isinstance(video, VideoInfo):
+                recording = Recording(
+                    sample.path, video if video.timed or not sample.fps else video.at_rate(sample.fps)
+                )
+                sample = sample.starting_late(video.lead)
+            keypoints = sources.read_part(source, *sample.span, recording)
         else:
-            keypoints = extraction.extract(sample.path, sample.start_seconds, sample.end_seconds)
+            keypoints = extraction.extract(sample.path, sample.start_seconds, sample.end_seconds, sample.fps)
         save_npz(file, keypoints)
 
 

@@ -74,6 +74,4 @@ def describe_clips(manifest: Manifest, samples: Sequence[Sample]) -> list[dict[s
 
 
 def clips_digest(samples: Iterable[Sample]) -> str:
-    return value_digest(sorted((s.id, s.label, s.digest, s.start_seconds, s.end_seconds) for s in samples))[
-        :16
-    ]
+    return value_digest(sorted((s.id, s.label, *s.content) for s in samples))[:16]

@@ -40,7 +40,8 @@ class Answers:
         """`trim` is for a recording, whose sign lies somewhere between two presses of a button."""
         try:
             # From the packets, as a browser's recording does not state its length.
-            if (seconds := scan(path).times[-1]) > MAX_CLIP_SECONDS:
+            times, _, lead = scan(path)
+            if (seconds := times[-1]) > MAX_CLIP_SECONDS:
                 raise InputError(
                     f"This video lasts {seconds:.0f} s, and a clip of one sign may last {MAX_CLIP_SECONDS}. "
                     "Cut it, or use slr-bench predict --stream."
@@ -53,7 +54,7 @@ class Answers:
             raise NoPerson("this video") from None
         inputs = self._recognizer.inputs(clip, mirror=mirror)
         guesses = self._recognizer.guesses(inputs, top=_TOP)
-        reply: Reply = {"predictions": _plain(guesses), "start": span[0], "end": span[1] or seconds}
+        reply: Reply = {"predictions": _plain(guesses), "start": span[0], "end": span[1] or lead + seconds}
         if pictures and isinstance(clip, Keypoints):
             reply["pictures"] = _addresses(_over_video(clip, path, span), mirror=mirror)
         elif pictures:

@@ -13,6 +13,7 @@ import numpy as np
 from slr_bench.console import printable
 from slr_bench.storage import replacing
 from slr_bench.streaming.spotting import Gloss
+from slr_bench.video.forms import USUAL_FPS
 from slr_bench.video.pictures import Pixels
 from slr_bench.video.reading import read_pictures
 from slr_bench.video.streams import scan
@@ -48,7 +49,7 @@ def write_elan(path: Path, glosses: Sequence[Gloss], video: Path | None) -> None
         span = round(1000 * gloss.start), round(1000 * gloss.end)
         document.add_annotation("gloss", *span, printable(gloss.label))
         document.add_annotation("score", *span, f"{gloss.score:.3f}")
-    if video:
+    if video and not video.is_dir():  # ELAN plays no folder of frames
         relative = quote(os.fsencode(Path(os.path.relpath(video, path.parent)).as_posix()))
         kind = mimetypes.guess_type(video.name)[0] or "video/*"
         document.add_linked_file(video.absolute().as_uri(), f"./{relative}", kind)
@@ -56,10 +57,14 @@ def write_elan(path: Path, glosses: Sequence[Gloss], video: Path | None) -> None
         document.to_file(temporary)
 
 
-def write_captioned(path: Path, glosses: Sequence[Gloss], video: Path) -> None:
-    """A silent copy of the video, at its mean frame rate, with each gloss shown while it is signed."""
-    times = scan(video).times
-    fps = (len(times) - 1) / times[-1]
+def write_captioned(path: Path, glosses: Sequence[Gloss], video: Path, fps: float = USUAL_FPS) -> None:
+    """A silent copy of the video, at its mean frame rate, with each gloss shown while it is signed.
+
+    `fps` times a folder of frames.
+    """
+    if not video.is_dir():
+        times = scan(video).times
+        fps = (len(times) - 1) / times[-1]
     with replacing(path) as temporary:
         write_video(temporary, _captioned(glosses, video, fps), fps=fps, form="mp4")
 
@@ -67,7 +72,7 @@ def write_captioned(path: Path, glosses: Sequence[Gloss], video: Path) -> None:
 def _captioned(glosses: Sequence[Gloss], video: Path, fps: float) -> Iterator[Pixels]:
     written, upcoming = 0, iter(glosses)
     gloss = next(upcoming, None)
-    for pixels, _, end in read_pictures(video, 0.0, None, reader="pyav"):
+    for pixels, _, end in read_pictures(video, 0.0, None, reader="pyav", fps=fps):
         # By time, so that a video of varying rate keeps in step with its glosses.
         while (now := (written + 0.5) / fps) < end:
             while gloss and gloss.end <= now:

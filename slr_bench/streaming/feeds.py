@@ -14,7 +14,7 @@ from slr_bench.pose.extraction import MIN_STEP_SECONDS, Extractor
 from slr_bench.pose.keypoints import Keypoints, Points
 from slr_bench.streaming.windows import Window
 from slr_bench.video.packing import Frames
-from slr_bench.video.pictures import Pixels, fit_plane
+from slr_bench.video.pictures import Pixels
 from slr_bench.video.reading import Picture, read_pictures
 
 BACKLOG_FRAMES = 96  # three seconds; a live source forgets older ones while the model is busy
@@ -28,12 +28,19 @@ class PixelFeed:
 
     def pictures(self, path: Path) -> Iterator[Picture]:
         store = self._store
-        return read_pictures(path, 0.0, None, reader=store.reader, framing=store.framing, threads=0)
+        return read_pictures(
+            path,
+            0.0,
+            None,
+            reader=store.reader,
+            framing=store.framing,
+            threads=0,
+            fps=self._preprocessing.fps,
+        )
 
     def fit(self, pixels: Pixels) -> Pixels:
         """A camera's frame, as `pictures` gives a file's."""
-        share, width, height = self._store.framing.fit(pixels.shape[1], pixels.shape[0])
-        return fit_plane(pixels, keep=(share, 1.0), size=(width, height))
+        return self._store.framing.fitted(pixels)
 
     def keep(self, pixels: Pixels) -> Callable[[], Pixels]:
         return self._store.keep(pixels)
@@ -55,7 +62,7 @@ class PoseFeed:
     def pictures(self, path: Path) -> Iterator[Picture]:
         """Thinned as for a single clip. A picture lasts until the next one that is kept."""
         held = None
-        for picture in read_pictures(path, 0.0, None, reader="pyav"):
+        for picture in read_pictures(path, 0.0, None, reader="pyav", fps=self._preprocessing.fps):
             if held and picture.start - held.start < MIN_STEP_SECONDS:
                 held = held._replace(end=picture.end)
                 continue

@@ -12,9 +12,9 @@ import numpy as np
 
 from slr_bench.manifest import Sample
 from slr_bench.video.clip_cache import ClipCache, Entry, clip_key
+from slr_bench.video.forms import is_keypoint_file
 from slr_bench.video.packing import Damaged, Frames, compress, decompress, pack, unpack
 from slr_bench.video.pictures import Framing, Pixels
-from slr_bench.video.probing import KEYPOINT_SUFFIXES
 from slr_bench.video.reading import Picture, Reader, read_pictures
 from slr_bench.video.streams import UnreadableVideo
 
@@ -45,7 +45,8 @@ class FrameStore(ClipCache[Frames]):
 
     def _write(self, sample: Sample, file: BinaryIO) -> None:
         span = sample.path, sample.start_seconds, sample.end_seconds
-        pack(clip_pictures(*span, reader=self.reader, framing=self.framing_for(sample)), file, self.quality)
+        pictures = clip_pictures(*span, reader=self.reader, framing=self.framing_for(sample), fps=sample.fps)
+        pack(pictures, file, self.quality)
 
     def _read(self, path: Path) -> Frames:
         with path.open("rb") as file:
@@ -64,7 +65,11 @@ class FrameStore(ClipCache[Frames]):
         if self.root is None:
             with self._unchanged(sample):
                 return self._decoded(
-                    sample.path, sample.start_seconds, sample.end_seconds, self.framing_for(sample)
+                    sample.path,
+                    sample.start_seconds,
+                    sample.end_seconds,
+                    self.framing_for(sample),
+                    sample.fps,
                 )
         frames = super().open(sample)
 
@@ -78,12 +83,14 @@ class FrameStore(ClipCache[Frames]):
 
         return Frames(frames.times, read)
 
-    def open_once(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Frames:
+    def open_once(
+        self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None, fps: float = 0.0
+    ) -> Frames:
         """The frames that `open` would give, compressed alike, with nothing kept on the disk."""
-        return self._decoded(path, start_seconds, end_seconds, self.framing)
+        return self._decoded(path, start_seconds, end_seconds, self.framing, fps)
 
-    def _decoded(self, path: Path, start: float, end: float | None, framing: Framing) -> Frames:
-        pictures = clip_pictures(path, start, end, reader=self.reader, framing=framing)
+    def _decoded(self, path: Path, start: float, end: float | None, framing: Framing, fps: float) -> Frames:
+        pictures = clip_pictures(path, start, end, reader=self.reader, framing=framing, fps=fps)
         if self.root is None:
             pixels, starts, ends = zip(*pictures, strict=True)
             return Frames(np.array([*starts, ends[-1]]) - starts[0], lambda index, rows=None: pixels[index])
@@ -99,14 +106,20 @@ class FrameStore(ClipCache[Frames]):
 
 
 def clip_pictures(
-    path: Path, start: float, end: float | None, *, reader: Reader, framing: Framing | None = None
+    path: Path,
+    start: float,
+    end: float | None,
+    *,
+    reader: Reader,
+    framing: Framing | None = None,
+    fps: float = 0.0,
 ) -> Iterator[Picture]:
     """`read_pictures`, for a span short enough to be one clip."""
-    for count, picture in enumerate(read_pictures(path, start, end, reader=reader, framing=framing)):
+    for count, picture in enumerate(read_pictures(path, start, end, reader=reader, framing=framing, fps=fps)):
         if count == MAX_CLIP_FRAMES:
             raise UnreadableVideo(path, f"the clip is over the limit of {MAX_CLIP_FRAMES} frames")
         yield picture
 
 
 def has_video(sample: Sample) -> bool:
-    return sample.path.is_file() and sample.path.suffix.lower() not in KEYPOINT_SUFFIXES
+    return sample.path.exists() and not is_keypoint_file(sample.path)

@@ -113,9 +113,11 @@ def _changed(path: Path) -> InputError:
 
 
 def clip_key(sample: Sample) -> list[object]:
-    """A sample's bytes and span. One that was built by hand states no digest, so its file is asked."""
-    content = sample.digest or current_digest(sample.path) or str(sample.path.absolute())
-    return [content, sample.start_seconds, sample.end_seconds]
+    """A sample's bytes, span and timing. One built by hand states no digest, so its file is asked."""
+    if sample.digest:
+        return list(sample.content)
+    # Nor does it say whether its file starts late or is HDR, so its key must not be that of one that does.
+    return [current_digest(sample.path) or str(sample.path.absolute()), *sample.content[1:], "unprobed"]
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -16,6 +16,7 @@ VIDEO_SUFFIXES = frozenset(
 KEYPOINT_SUFFIXES = (".npz", ".pose", ".npy", ".parquet")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 OPENPOSE_FRAME = re.compile(r"([^.].*_)?(\d+)_keypoints\.json", re.IGNORECASE)
+USUAL_FPS = 25.0  # of a clip that states no rate and is given none
 
 
 class Form(Enum):
@@ -63,6 +64,17 @@ def clip_form(path: Path) -> Form | None:
 def file_form(name: str) -> Form | None:
     """`clip_form` of a file, from its name alone."""
     return _BY_SUFFIX.get(name[name.rfind(".") :].lower())
+
+
+def is_keypoint_file(path: Path) -> bool:
+    """Or a folder of them. It is asked at every read, so a known suffix spares the look at the disk."""
+    form = file_form(path.name) or clip_form(path)
+    return form is not None and form.is_keypoints
+
+
+def clip_name(path: Path) -> str:
+    """Without a file's suffix. A folder's name may hold a dot and have none."""
+    return path.name if file_form(path.name) is None and path.is_dir() else path.stem
 
 
 def numbered(names: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:

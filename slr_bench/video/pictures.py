@@ -11,12 +11,15 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
+from slr_bench.video.tone_mapping import HLG, PQ, tone_mapped
+
 Pixels = NDArray[np.uint8]
 FramingMode = Literal["pad", "crop", "squeeze", "signer"]
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
 # Red's and blue's shares of brightness by FFmpeg's colour space: BT.709, FCC, SMPTE 240M, BT.2020.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.3, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+_BT2020, _HDR_FORMAT = 9, "yuv420p10le"
 
 
 class Square(NamedTuple):
@@ -58,6 +61,10 @@ class Framing:
         scale = self.side / max(width, height)
         return 1.0, max(1, round(width * scale)), max(1, round(height * scale))
 
+    def fitted(self, pixels: Pixels) -> Pixels:
+        share, width, height = self.fit(pixels.shape[1], pixels.shape[0])
+        return fit_plane(pixels, keep=(share, 1.0), size=(width, height))
+
 
 def fit_plane(plane: np.ndarray, *, keep: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
     """Resize the central `keep` share of [H, W] or [H, W, 3] to `size`; both give width, then height."""
@@ -80,7 +87,7 @@ def _halved(plane: np.ndarray, keep: tuple[float, float], size: tuple[int, int])
 
 
 class Display:
-    """What a player does to one stream's frames: colour conversion, pixel aspect, rotation and mirroring."""
+    """What a player does to one stream's frames: colours, tones, pixel aspect, rotation and mirroring."""
 
     def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
         matrix = first.side_data.get("DISPLAYMATRIX")
@@ -92,12 +99,16 @@ class Display:
         self.width, self.height = self._square[::-1] if self._transposed else self._square
         turned = self._transposed or self._mirrored or self._upended
         self.as_stored = not turned and self.width == first.width
+        self.is_hdr = first.color_trc in (HLG, PQ)
+        self._tones = first.color_trc, first.color_primaries
         self._converter = VideoReformatter()
 
     def picture(self, frame: av.VideoFrame, framing: Framing | None) -> Pixels:
         """uint8 [H, W, 3]."""
         rgb: np.ndarray
-        if framing is None:
+        if self.is_hdr:
+            rgb = self._tone_mapped(frame, *(self._fit(framing) if framing else ((1, 1), self._square)))
+        elif framing is None:
             rgb = self._converter.reformat(frame, *self._square, "rgb24", threads=1).to_ndarray()
         else:
             rgb = self._fitted(frame, framing)
@@ -105,10 +116,23 @@ class Display:
             rgb = cv2.transpose(rgb)
         return np.ascontiguousarray(rgb[:: -1 if self._upended else 1, :: -1 if self._mirrored else 1])
 
+    def _fit(self, framing: Framing) -> tuple[tuple[float, float], tuple[int, int]]:
+        """What `fit_plane` keeps of a stored frame, and its size."""
+        share, width, height = framing.fit(self.width, self.height)
+        return ((1.0, share), (height, width)) if self._transposed else ((share, 1.0), (width, height))
+
+    def _tone_mapped(self, frame: av.VideoFrame, keep: tuple[float, float], size: tuple[int, int]) -> Pixels:
+        if frame.format.name != _HDR_FORMAT:
+            frame = self._converter.reformat(frame, format=_HDR_FORMAT, threads=1)
+        # From 10 bits to 16, before resizing rounds them.
+        merged = cv2.merge([fit_plane(plane << 6, keep=keep, size=size) for plane in _planes(frame, "<u2")])
+        space = frame.colorspace if frame.colorspace in _LUMA_SHARES else _BT2020
+        matrix = _to_rgb(space, full=frame.color_range == ColorRange.JPEG) * (1, 1, 1, 256) * 257 / 256
+        return tone_mapped(np.asarray(cv2.transform(merged, matrix), np.uint16), *self._tones)
+
     def _fitted(self, frame: av.VideoFrame, framing: Framing) -> np.ndarray:
         """Shrink the planes first: converting a Full HD frame's colours costs more than decoding it."""
-        share, width, height = framing.fit(self.width, self.height)
-        keep, size = ((1.0, share), (height, width)) if self._transposed else ((share, 1.0), (width, height))
+        keep, size = self._fit(framing)
         if frame.format.name not in _PLANAR:
             return fit_plane(
                 self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray(), keep=keep, size=size
@@ -131,9 +155,9 @@ def _to_rgb(colorspace: int, *, full: bool) -> NDArray[np.float32]:
     return np.column_stack([matrix, -matrix @ (0 if full else 16, 128, 128)]).astype(np.float32)
 
 
-def _planes(frame: av.VideoFrame) -> list[Pixels]:
-    """Views of an 8-bit planar frame's planes, each [H, W]."""
+def _planes(frame: av.VideoFrame, dtype: str = "u1") -> list[np.ndarray]:
+    """Views of a planar frame's planes, each [H, W]."""
     return [
-        np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.asarray(plane, np.uint8).view(dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]

@@ -33,7 +33,7 @@ class UnreadableVideo(InputError):
 
 class TimedFrame(NamedTuple):
     frame: av.VideoFrame
-    start: float  # seconds from the first frame shown
+    start: float  # in seconds, on a player's clock
     end: float
 
 
@@ -120,6 +120,9 @@ class _Clock:
     def __init__(self, stream: VideoStream) -> None:
         self._tick, self._frame = _tick(stream), _frame_seconds(stream)
         self._avi = stream.container.format.name == "avi"
+        self._zero = (_container(stream).start_time or 0) / av.time_base  # where the earliest stream begins
+        self._waited: float | None = None
+        self.keyed: float | None = None  # the start of the first key frame's packet
 
     def start(self, item: av.Packet | av.VideoFrame, previous: float | None) -> float:
         # AVI stores no presentation times, and raw streams store no times at all.
@@ -132,10 +135,26 @@ class _Clock:
         """How long the last frame stays on screen."""
         return last.duration * self._tick if last.duration and not self._avi else self._frame
 
+    def await_key(self, packet: av.Packet) -> None:
+        """Give it each packet until `keyed` is known."""
+        self._waited = self.start(packet, self._waited)
+        self.keyed = self._waited if packet.is_keyframe else None
+
+    def opening(self, first: TimedFrame) -> float:
+        """When the first frame that could be decoded is shown, on the packets' clock."""
+        if self._avi or first.frame.pts is None:  # such a frame does not tell which packet it came from
+            return (self.keyed if first.frame.key_frame else None) or self._zero
+        return first.start
+
+    def lead(self, opening: float) -> float:
+        """How long a player has run by then. Less than a frame is only the padding of a sound encoder."""
+        return round(opening - self._zero, 6) if opening - self._zero > 0.9 * self._frame else 0.0
+
 
 class Timeline(NamedTuple):
     times: NDArray[np.float64]  # each shown frame's start, from 0, and then the video's end
-    hidden: int  # frames that an edit list hides
+    hidden: int = 0  # frames that an edit list hides
+    lead: float = 0.0  # the seconds that a player counts before the first frame
 
 
 def scan(path: Path, visit: Callable[[av.Packet], None] | None = None) -> Timeline:
@@ -150,18 +169,34 @@ def scan(path: Path, visit: Callable[[av.Packet], None] | None = None) -> Timeli
             if packet.is_discard:
                 hidden += 1
             elif packet.size:
+                if not starts:
+                    clock.await_key(packet)
                 starts.append(clock.start(packet, starts[-1] if starts else None))
                 end = max(end, starts[-1] + clock.held(packet))
+    if starts and clock.keyed != min(starts):  # cut between key frames: only the decoder knows what is lost
+        with open_stream(path) as stream:
+            clock = _Clock(stream)
+            first = next(_frames(path, stream, clock), None)
+        opening = clock.opening(first) if first else np.inf
+        starts = [start for start in starts if start > opening - 1e-6]
     if not starts:
         raise UnreadableVideo(path, "it has no frames")
-    return Timeline(np.array([*sorted(starts), end]) - min(starts), hidden)
+    return Timeline(np.array([*sorted(starts), end]) - min(starts), hidden, clock.lead(min(starts)))
 
 
-def _frames(path: Path, stream: VideoStream) -> Iterator[TimedFrame]:
+def _frames(path: Path, stream: VideoStream, clock: _Clock) -> Iterator[TimedFrame]:
     """From the current position on, in the file's own clock. A frame ends where the next one starts."""
-    clock, last, start = _Clock(stream), None, None
+    last, start = None, None
     for packet in _packets(path, stream):
-        for frame in packet.decode():
+        if clock.keyed is None:
+            clock.await_key(packet)
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            if last is None and clock.keyed is None:  # it depends on a frame that was cut off
+                continue
+            raise
+        for frame in frames:
             assert isinstance(frame, av.VideoFrame)
             now = clock.start(frame, start)
             if last is not None and start is not None:
@@ -173,17 +208,19 @@ def _frames(path: Path, stream: VideoStream) -> Iterator[TimedFrame]:
 
 
 def timed_frames(path: Path, stream: VideoStream, *, start_seconds: float = 0.0) -> Iterator[TimedFrame]:
-    """Frames in the order shown, beginning at or before `start_seconds`."""
-    frames = _frames(path, stream)
+    """Frames in the order shown, beginning at or before `start_seconds`, or else with the first."""
+    clock = _Clock(stream)
+    frames = _frames(path, stream, clock)
     first = next(frames, None)
     if first is None:
         raise UnreadableVideo(path, "it has no frames")
-    origin = first.start
+    origin = first.start - clock.lead(clock.opening(first))
     # Only these containers have an index that always leads to a key frame before the time asked for.
-    if start_seconds > _SEEK_AFTER_SECONDS and stream.container.format.name.startswith(("mov", "matroska")):
+    indexed = stream.container.format.name.startswith(("mov", "matroska"))
+    if indexed and origin + start_seconds > first.start + _SEEK_AFTER_SECONDS:
         # A second early, since frames shown before a key frame may depend on the group before it.
         _container(stream).seek(int((origin + start_seconds - 1) / _tick(stream)), stream=stream)
-        frames = _frames(path, stream)
+        frames = _frames(path, stream, clock)
     else:
         frames = chain([first], frames)
     for frame, start, end in frames:
