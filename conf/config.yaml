@@ -29,6 +29,19 @@ dataset:
   keypoints: null  # a folder or file of ready-made ones; null: extracted from the videos when needed
   target: null  # set by the task; or pseudo_glosses, for task=ctc
   glosses: null  # a table, or a folder of ELAN files
+  tiers: null  # the ELAN tiers that hold the glosses, with commas between
+  pattern: null  # for dataset=folder: where a path holds what, as in {signer}/{label}/*
+  columns:  # for dataset=csv: the table's own names; null: ours or a common one; none: it has no such column
+    path: null
+    label: null
+    sentence: null
+    glosses: null
+    signer: null
+    split: null
+    start: null
+    end: null
+    duration: null
+    recording: null
   view: null  # How2Sign's camera: front or side
   distinct_labels: false  # true: labels that differ only in letter case or invisible characters are two classes
   distinct_signers: false  # true: signers such as 1, 01 and 1.0 are different people

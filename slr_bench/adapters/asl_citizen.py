@@ -38,6 +38,7 @@ def _sample(row: Row, split: Split) -> Sample:
 SPECS = {
     "asl_citizen": DatasetSpec(
         list_asl_citizen,
+        table_columns=("video_file", "gloss", "participant_id", "asl_lex_code"),
         family="asl_citizen",
         licence=f"Microsoft Research's own terms, in the archive's use.txt: {_HOME}",
         citation='Desai et al., "ASL Citizen: A Community-Sourced Dataset for Advancing Isolated Sign '

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slr_bench.errors import InputError
-from slr_bench.video.forms import VIDEO_SUFFIXES
+from slr_bench.video.forms import VIDEO_SUFFIXES, Form, clip_form, file_form
 
 MAX_ENTRIES = 2_000_000
 LEVELS_ABOVE = 2  # how far above the dataset's own folder the root may be
@@ -26,12 +26,15 @@ class Video(NamedTuple):
 
 
 def walk(
-    root: Path, depth: int, skip: Callable[[str], object] = lambda name: False
+    root: Path,
+    depth: int,
+    skip: Callable[[str], object] = lambda name: False,
+    as_file: Callable[[Path], object] = lambda folder: False,
 ) -> Iterator[tuple[Path, tuple[str, ...], list[str]]]:
     """(folder, its parts below `root`, its file names), shallowest first, down to `depth` folders below.
 
     Hidden and system files are left out, as are folders whose name is one to `skip`. Links are followed,
-    except back to a folder above.
+    except back to a folder above. A folder that counts `as_file` is named among the files, and not entered.
     """
     queue: list[tuple[Path, tuple[str, ...]]] = [(root, ())]
     seen = 0
@@ -51,7 +54,7 @@ def walk(
             )
         names = []
         for entry in sorted(entries, key=lambda entry: entry.name):
-            if not entry.is_dir():
+            if not entry.is_dir() or as_file(folder / entry.name):
                 names.append(entry.name)
             elif len(parts) < depth and not skip(entry.name):
                 child = folder / entry.name
@@ -73,6 +76,26 @@ def find_videos(root: Path, depth: int) -> list[Video]:
             if dot + suffix.lower() in VIDEO_SUFFIXES:
                 videos.append(Video(parts, stem, folder, name))
     return videos
+
+
+def find_clips(root: Path, depth: int) -> tuple[dict[Video, Form], list[str]]:
+    """(the clips in any form, the names of all other files)"""
+    whole: dict[Path, dict[str, Form]] = {}  # the folders that are clips, by where they lie
+
+    def is_clip(folder: Path) -> bool:
+        if form := clip_form(folder):
+            whole.setdefault(folder.parent, {})[folder.name] = form
+        return bool(form)
+
+    clips, others = {}, []
+    for folder, parts, names in walk(root, depth, as_file=is_clip):
+        folders = whole.pop(folder, {})
+        for name in names:
+            if form := folders.get(name) or file_form(name):
+                clips[Video(parts, name if name in folders else name.rpartition(".")[0], folder, name)] = form
+            else:
+                others.append(name)
+    return clips, others
 
 
 def find_annotations(root: Path, matches: Callable[[str], object]) -> list[Path]:

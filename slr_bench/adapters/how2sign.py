@@ -188,6 +188,7 @@ def _say_which(clips: Sequence[tuple[Sample, VideoInfo]]) -> tuple[list[Sample |
 SPECS = {
     "how2sign": DatasetSpec(
         list_how2sign,
+        table_columns=_COLUMNS,
         family="how2sign",
         licence="CC BY-NC 4.0, no commercial use: https://how2sign.github.io/",
         citation='Duarte et al., "How2Sign: A Large-scale Multimodal Dataset for Continuous American Sign '

@@ -1,5 +1,7 @@
 """What an adapter returns: the clips that a dataset should have, before any video is opened."""
 
+import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +18,8 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES)})(?:set|data|list|videos|split)?(?![a-z])")
+_CLASSES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,26 @@ class Listing:
     gloss_tokens: Callable[[str], list[str]] = gloss_tokens
     uncut: Sequence[Sample] = ()  # the samples as spans of full videos, where some may be ready-cut clips
     id_column: str = "id"  # what a table of glosses calls a sample's id
+    hint: Callable[[], str] = str  # adds to `remedy` what takes a search to find
 
 
 def examples(ids: Sequence[str]) -> str:
     """The first few of a long list, for a message."""
     return ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")
+
+
+def class_names(classes: Sequence[str]) -> str:
+    more = f" and {len(classes) - _CLASSES_SHOWN:,} more" if len(classes) > _CLASSES_SHOWN else ""
+    names = ", ".join(map(repr, classes[:_CLASSES_SHOWN]))
+    return f"{len(classes):,} class{'es' * (len(classes) != 1)}: {names}{more}"
+
+
+def setting(key: str, value: str) -> str:
+    """For a message, as it is typed in a shell."""
+    return f"dataset.{key}={shlex.quote(value)}"
+
+
+def split_named(name: str) -> Split | None:
+    """The one split that a file or folder such as `train_data` or `lsa64_val` is named after."""
+    splits = {SPLIT_NAMES[word] for word in _SPLIT_WORD.findall(name.lower())}
+    return splits.pop() if len(splits) == 1 else None

@@ -20,6 +20,7 @@ from slr_bench.errors import InputError
 from slr_bench.machine import collector_paused
 from slr_bench.manifest import Absent, Manifest, Sample, Target
 from slr_bench.manifest.drawing import few_shots
+from slr_bench.manifest.grouping import same_file
 from slr_bench.manifest.history import near_repeats
 from slr_bench.manifest.protocols import Request, apply_protocol
 from slr_bench.manifest.spelling import plain_label, plain_signer, require_one_spelling
@@ -45,7 +46,10 @@ def load_manifest(
     target: Target | None = None,
     keypoints: str | os.PathLike[str] | None = None,
     glosses: str | os.PathLike[str] | None = None,
+    tiers: str | None = None,
     view: str | None = None,
+    pattern: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
     distinct_labels: bool = False,
     distinct_signers: bool = False,
     title: str | None = None,
@@ -57,7 +61,8 @@ def load_manifest(
 
     The others are in `Manifest.absent`. `require_videos=False` accepts annotations without any video.
     `target` is what the labels are (None: the dataset's own). Files in `keypoints` can stand in for
-    videos. `glosses` is a table or a folder of ELAN files, and `view` is How2Sign's camera.
+    videos. `glosses` is a table or a folder of ELAN files, with the `tiers` to read. `view` is How2Sign's
+    camera. `pattern` says where a folder's paths hold the label, and `columns` what a table calls ours.
     A user's function that lists the clips is given as `name`, or as `_target_` beside a name for the data.
     Keywords that are not ours go to it.
     """
@@ -66,11 +71,14 @@ def load_manifest(
     spec = find_spec(name, code)
     _check_numbers(fps, fold=fold, folds=folds, max_classes=max_classes, shots=shots)
     points = _existing(keypoints, "dataset.keypoints to the folder of keypoint files") if keypoints else None
-    listing = _list(name, spec, root, view, points)
+    named = {ours: theirs for ours, theirs in (columns or {}).items() if theirs}
+    listing = _list(name, spec, root, points, view=view, pattern=pattern or None, columns=named)
     if not spec.family:  # the makers' names are as they meant them
         _check_spelling(listing, root or name, distinct_labels, distinct_signers)
     if glosses:
-        listing = with_glosses(listing, _existing(glosses, "dataset.glosses to a table or ELAN files"))
+        listing = with_glosses(listing, _existing(glosses, "dataset.glosses to a table or ELAN files"), tiers)
+    elif tiers and target == "glosses" and not listing.glosses:
+        raise InputError("dataset.tiers names tiers of ELAN files. Give their folder as dataset.glosses.")
     target = choose_target(name, listing, target)
     for key, count in (("max_classes", max_classes), ("shots", shots)):
         if count and target != "sign":
@@ -83,16 +91,14 @@ def load_manifest(
         for empty in [clip_id for clip_id in usable if not texts.get(clip_id)]:
             absent[empty] = Absent(usable.pop(empty), "unreadable", f"it has no {target.replace('_', '-')}")
     if require_videos and not usable:
-        raise _no_videos(name, list(absent.values()), listing.remedy)
+        raise _no_videos(name, list(absent.values()), listing.remedy + listing.hint())
 
     protocol = protocol or next(iter(listing.protocols))
     samples = [usable.get(sample.id) or absent[sample.id].sample for sample in listed]
     plan = apply_protocol(samples, protocol, listing.protocols, Request(fold, folds, split_seed))
+    notes = [*listing.notes, *trim_notes, *plan.notes]
     if require_videos and "test" not in plan.splits.values() and not samples[0].listed_split:
-        raise InputError(
-            f"{root or name} has too few separate clips, recordings or signers to draw a test split from. "
-            "Add some, or state the split: a split column, or train/ and test/ folders."
-        )
+        notes.append(_why_no_test(list(usable.values()), root or name))
     samples = [s if s.split == plan.splits[s.id] else s._replace(split=plan.splits[s.id]) for s in samples]
     if target != "sign":
         samples = [sample._replace(label=texts.get(sample.id, "")) for sample in samples]
@@ -100,8 +106,9 @@ def load_manifest(
     total_classes = max(listing.total_classes or 0, len(listing.classes)) if classes else 0
     # One rate for all folds, or their runs could not be pooled.
     typical = [s for s in present if s.split == "train" or plan.folds > 1] or present
-    notes = [*listing.notes, *trim_notes, *plan.notes]
     notes += [] if fps or listing.fps else untimed_note(probes)
+    if not usable and (hint := listing.hint()):
+        notes.append(f"No clip can be used.{hint}")
     if shots:  # last, so that the other splits and the rate are those of the whole data
         samples = few_shots(samples, shots, f"{split_seed}/shots", usable)
         present = tuple(sample for sample in samples if sample.id in usable)
@@ -160,12 +167,15 @@ def _list(
     name: str,
     spec: DatasetSpec,
     root: str | os.PathLike[str] | None,
-    view: str | None,
     keypoints: Path | None,
+    **options: object,
 ) -> Listing:
     takes = signature(spec.list_clips).parameters
-    if view and "view" not in takes:
-        raise InputError(f"dataset.view is {view!r}, and {name} has no views. Leave it out.")
+    for key, value in options.items():
+        if value and key not in takes:
+            raise InputError(
+                f"dataset.{key} is {value!r}, and {name} has no {key.rstrip('s')}s. Leave it out."
+            )
     if spec.synthetic and root is not None:
         raise InputError(
             f"The {name} dataset is built in and takes no root, yet {root} was given. "
@@ -174,7 +184,7 @@ def _list(
     if not root and "root" in takes and takes["root"].default is Parameter.empty:
         raise InputError(f"The dataset {name} needs its place on disk. Give dataset.root=PATH.")
     path = _existing(root, f"dataset.root to where the {name} dataset is") if root else None
-    offered = {"root": path, "view": view, "keypoints": keypoints}
+    offered = {"root": path, "keypoints": keypoints, **options}
     returned = spec.list_clips(**{key: value for key, value in offered.items() if value and key in takes})
     return as_listing(returned, getattr(spec.list_clips, "__name__", name), path)
 
@@ -248,6 +258,17 @@ def _no_videos(name: str, absent: Sequence[Absent], remedy: str) -> InputError:
             )
     example = f", such as {absent[0].sample.path}" if absent else ""
     return InputError(f"None of the {len(absent):,} videos of {name} was found{example}. {remedy}")
+
+
+def _why_no_test(samples: Sequence[Sample], place: object) -> str:
+    """Copies of one video are worth inspecting, so they get a note, and only training refuses them."""
+    remedy = "Add some, or state the split: a split column, or train/ and test/ folders."
+    files = {sample.path: same_file(sample) for sample in samples}
+    if (different := len(set(files.values()))) < len(files):
+        return f"test: the {len(files):,} files hold only {different:,} different videos. {remedy}"
+    raise InputError(
+        f"{place} has too few separate clips, recordings or signers to draw a test split from. {remedy}"
+    )
 
 
 def _median_fps(samples: Sequence[Sample], probes: Mapping[Path, VideoInfo | Unreadable]) -> float:

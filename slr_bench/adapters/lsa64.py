@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slr_bench.adapters import citations
 from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_videos
-from slr_bench.adapters.listing import SPLIT_NAMES, Listing
+from slr_bench.adapters.listing import Listing, split_named
 from slr_bench.adapters.spec import DatasetSpec, Download
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample, protocols
@@ -51,7 +51,13 @@ def list_lsa64(root: Path) -> Listing:
         "raw": "By their folder's name, the videos are the raw version, with rest around each sign",
         None: "The folder's name does not say whether the videos are the cut or the raw version",
     }[_version(folder)]
-    return Listing(CLASSES, samples, offered, LAYOUT, fps=FPS, notes=[f"{version}; they are used whole."])
+    notes = [f"{version}; they are used whole."]
+    if (
+        len({split_named(name) for path in files.values() for name in path.relative_to(root).parts} - {None})
+        > 1
+    ):
+        notes.append("dataset.protocol makes the split, whichever split's folder a video lies in.")
+    return Listing(CLASSES, samples, offered, LAYOUT, fps=FPS, notes=notes)
 
 
 def _copy_folder(video: Video) -> Path:
@@ -60,8 +66,10 @@ def _copy_folder(video: Video) -> Path:
     for name in reversed(video.folders):
         sign = int(video.stem[:3])
         by_sign = name.lstrip("0").lower() in (str(sign), CLASSES[sign - 1].lower())
-        if not (by_sign or name.lower() in SPLIT_NAMES):
+        if not (by_sign or split_named(name)):
             break
+        if version := _version(folder):  # cut_train and raw_train are not of one copy
+            return folder.parent / version
         folder = folder.parent
     return folder
 

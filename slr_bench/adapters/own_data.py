@@ -4,23 +4,30 @@ import os
 import posixpath
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from slr_bench.adapters.files import LEVELS_ABOVE, Video, find_annotations, find_videos
-from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples
+from slr_bench.adapters.clip_tables import (
+    ClipTable,
+    find_tables,
+    open_clip_table,
+    read_clip_table,
+    where_clips_lie,
+    whose_table,
+)
+from slr_bench.adapters.folder_trees import FOLDER_LAYOUT, read_tree
+from slr_bench.adapters.listing import SPLIT_NAMES, Listing, examples, split_named
 from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample, Split, protocols
 from slr_bench.manifest.grouping import linked, same_recording
-from slr_bench.manifest.tables import Row, composed, read_table
+from slr_bench.manifest.tables import Row, composed
 
 LABEL_COLUMNS = ("label", "sentence", "glosses")
 OTHER_COLUMNS = ("signer", "split", "start", "end", "recording")
 FOLDER_DEPTH = 8
-FOLDER_LAYOUT = "Put the videos in <root>/<class>/, or in <root>/train/<class>/ and <root>/test/<class>/."
 
 
 class _Clip(NamedTuple):
@@ -29,56 +36,46 @@ class _Clip(NamedTuple):
     glosses: str
 
 
-def list_folder(root: Path) -> Listing:
-    """`<root>/<class>/**/<video>` or `<root>/<train|val|test>/<class>/**/<video>`."""
+def list_folder(root: Path, pattern: str | None = None) -> Listing:
+    """`<root>/<class>/**/<clip>`, the same below `train`, `val` and `test`, or as `pattern` says."""
     if not root.is_dir():
         raise InputError(f"{root} is a file. Give a folder, or use dataset=csv for a table of clips.")
-    videos = _below_wrappers(find_videos(root, FOLDER_DEPTH))
-    tops = {video.folders[0] for video in videos if video.folders}
-    # TRAIN and TEST are signs too: a folder is a split only when it holds folders.
-    split_tops = {v.folders[0] for v in videos if len(v.folders) > 1 and v.folders[0].lower() in SPLIT_NAMES}
-    others = sorted(top for top in tops if top.lower() not in SPLIT_NAMES)
-    if split_tops and others:
-        raise InputError(
-            f"{root} has the split folder {min(split_tops)!r} and beside it {others[0]!r}, which is not one. "
-            f"{FOLDER_LAYOUT} For any other layout use dataset=csv."
-        )
-    level = 1 if split_tops else 0
-    samples, loose = [], []
-    for video in videos:
-        clip_id = composed("/".join((*video.folders, video.path.name)))
-        if len(video.folders) <= level:
-            loose.append(clip_id)
-            continue
-        split = SPLIT_NAMES[video.folders[0].lower()] if split_tops else None
-        label = composed(video.folders[level])
-        samples.append(Sample(clip_id, video.path, label, None, split or "train", listed_split=split))
-    if not samples:
-        raise InputError(f"{root} has no video inside a class folder. {FOLDER_LAYOUT}")
-    notes = (
-        [f"{len(loose):,} videos are in no class folder and are not used: {examples(loose)}"] if loose else []
-    )
+    samples, notes = read_tree(root, FOLDER_DEPTH, pattern)
     return _listing(samples, FOLDER_LAYOUT, notes)
 
 
-def _below_wrappers(videos: list[Video]) -> list[Video]:
-    """Step into a lone folder of folders, such as the one that unpacking an archive adds."""
-    for _ in range(LEVELS_ABOVE):
-        tops = {video.folders[0] if len(video.folders) > 1 else "" for video in videos if video.folders}
-        if len(tops) != 1 or min(tops) == "" or min(tops).lower() in SPLIT_NAMES:
-            break
-        videos = [video._replace(folders=video.folders[1:]) for video in videos]
-    return videos
+def list_csv(root: Path, columns: Mapping[str, str] | None = None) -> Listing:
+    """A table with `path`, and any of `LABEL_COLUMNS` and `OTHER_COLUMNS`; or such a table for each split."""
+    tables = [open_clip_table(path, columns or {}) for path in find_tables(root)]
+    folder = tables[0].path.parent
+    try:
+        read = [read_clip_table(table, columns or {}) for table in tables]
+        remedy = f"Paths in {tables[0].path.name} count from its folder, {folder}."
+        listing = list_rows(read[0].rows if len(read) == 1 else _joined(read), folder, remedy)
+    except InputError as error:
+        raise InputError(f"{error}{whose_table(tables[0])}") from None
+    notes = [note for table in read for note in table.notes]
+    if not listing.samples[0].listed_split and (split := split_named(tables[0].path.stem)):
+        notes.append(
+            f"{tables[0].path.name} is split anew, though it is named as the {split} split. To read a table "
+            "for each split, give their folder as dataset.root."
+        )
+    return replace(
+        listing,
+        notes=[*notes, *listing.notes],
+        hint=lambda: whose_table(tables[0]) + where_clips_lie(read[0]),
+    )
 
 
-def list_csv(root: Path) -> Listing:
-    """A table with `path`, and any of `LABEL_COLUMNS` and `OTHER_COLUMNS`."""
-    tables = find_annotations(root, lambda name: name.endswith((".csv", ".tsv")))
-    if len(tables) != 1:
-        raise InputError(f"{root} is a folder with {len(tables)} tables. Set dataset.root to the CSV file.")
-    table = tables[0]
-    rows = read_table(table, ("path",), (*LABEL_COLUMNS, *OTHER_COLUMNS))
-    return list_rows(rows, table.parent, f"Paths in {table.name} count from its folder, {table.parent}.")
+def _joined(tables: Sequence[ClipTable]) -> list[Row]:
+    """A row that states no split has the one that its table is named after."""
+    blank = {ours: "" for table in tables for ours in table.columns}
+    return [
+        row._replace(cells={**blank, **row.cells, "split": row.cells.get("split") or split})
+        for table in tables
+        if (split := split_named(table.table.path.stem))
+        for row in table.rows
+    ]
 
 
 def list_rows(rows: Sequence[Row], folder: Path, remedy: str) -> Listing:

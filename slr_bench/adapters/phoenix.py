@@ -70,6 +70,7 @@ SPECS = {
                 _HOME,
             )
         },
+        table_columns=("name", "video", "speaker", "orth"),
         wer_rules="phoenix2014t",
     )
 }

@@ -43,6 +43,7 @@ def _sample(row: Row) -> Sample:
 SPECS = {
     "semlex": DatasetSpec(
         list_semlex,
+        table_columns=("video_id", "label_type", "signer_id"),
         family="semlex",
         licence=f"the terms of the makers' form, reported as CC BY-NC-SA: {_HOME}",
         citation='Kezar et al., "The Sem-Lex Benchmark: Modeling ASL Signs and Their Phonemes", ASSETS 2023, '

@@ -186,6 +186,7 @@ def sign_code(sign: str) -> str:
 SPEC = DatasetSpec(
     list_slovo,
     family="slovo",
+    table_columns=("attachment_id", "user_id"),
     licence="a variant of CC BY-SA 4.0: https://github.com/hukenovs/slovo/blob/master/license/en_us.pdf",
     citation='Kapitanov et al., "Slovo: Russian Sign Language Dataset", ICVS 2023, arXiv 2305.14527',
     bibtex=citations.SLOVO,

@@ -19,7 +19,8 @@ class Download(NamedTuple):
 
 @dataclass(frozen=True)
 class DatasetSpec:
-    # Given those of `root`, `view` and `keypoints` that it takes, it returns a Listing or simply the clips.
+    # Given those of `root`, `view`, `keypoints`, `pattern` and `columns` that it takes, it returns a Listing
+    # or simply the clips.
     list_clips: Callable[..., Any]
     # Datasets of a family have stable ids: an id is the same clip in all of them, and on every copy.
     # A user's dataset has none, because its ids are file names, which other data may have too.
@@ -30,4 +31,5 @@ class DatasetSpec:
     downloads: Mapping[str, Download] = field(default_factory=dict)  # by name; the first is the usual one
     no_download: str = ""  # how to get the data by hand, into the folder {to}
     synthetic: bool = False
+    table_columns: tuple[str, ...] = ()  # tell its own table, when that is given to dataset=csv
     wer_rules: str = ""  # where the makers count WER in their own way, its name in `results.word_errors`

@@ -20,7 +20,7 @@ def choose_target(name: str, listing: Listing, asked: Target | None) -> Target:
     if not any(offered.values()):
         raise InputError(
             f"The table of the dataset {name} has no label, sentence or glosses column with text in it. "
-            "Name one so in its first row, or give dataset.glosses=PATH."
+            "Name one so in its first row, or give dataset.columns.label=NAME or dataset.glosses=PATH."
         )
     target = asked or next(target for target, texts in offered.items() if texts)
     if target not in offered:
@@ -35,7 +35,7 @@ def choose_target(name: str, listing: Listing, asked: Target | None) -> Target:
         raise InputError(
             f"The dataset {name} holds isolated signs, and has no {target.replace('_', '-')} to learn. "
             "Leave out task and dataset.target, or give sentence data: dataset=how2sign, or dataset=csv "
-            "with a sentence or glosses column."
+            "with a sentence or glosses column, which dataset.columns.sentence or .glosses can name."
         )
     if target == "glosses":
         raise InputError(

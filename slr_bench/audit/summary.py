@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from slr_bench.adapters.listing import examples
+from slr_bench.adapters.listing import class_names, examples
 from slr_bench.audit.findings import Findings
 from slr_bench.manifest import SPLITS
 
@@ -53,6 +53,8 @@ def _heading(findings: Findings) -> Iterator[str]:
         f"{findings['usable']['clips']:,} of {findings['annotated']['clips']:,} clips usable, {classes}, "
         f"protocol {findings['protocol']}{fold}"
     )
+    if findings["classes"]:
+        yield f"  {class_names(findings['classes'])}"
     if listed := findings["listed_splits"]:
         yield f"  Listed as: {', '.join(f'{count:,} {split}' for split, count in listed.items())}."
     yield from (f"  {note}" for note in findings["notes"])

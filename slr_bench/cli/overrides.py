@@ -16,7 +16,7 @@ _PATH_KEYS = {
     "model.weights": "WEIGHTS",
     "output": None,
 }
-_TEXT_KEYS = ("label", "display_name", "dataset.title", "dataset.caveat")
+_TEXT_KEYS = ("label", "display_name", *(f"dataset.{key}" for key in "title caveat pattern tiers".split()))
 _NOT_PATHS = ("null", "none", "imagenet", "kinetics400", "pretrained")
 _FLAGS_WITH_VALUES = (
     "--cfg -c --package -p --config-dir -cd --config-name -cn --config-path -cp --info -i".split()
@@ -56,9 +56,10 @@ def _quote_path(override: str) -> str:
     """Hydra refuses Cyrillic and brackets outside quotes, and takes every comma for a sweep."""
     key, _, value = override.partition("=")
     kind = _kind_of(key)
-    if kind not in (*_PATH_KEYS, *_TEXT_KEYS) or value.startswith(("'", '"')) or value == "null":
+    text = kind in _TEXT_KEYS or kind.startswith("dataset.columns.")
+    if not (text or kind in _PATH_KEYS) or value.startswith(("'", '"')) or value == "null":
         return override
-    if kind in _TEXT_KEYS or value.startswith("${"):
+    if text or value.startswith("${"):
         return f"{key}={quoted(value)}"
     parts = value.split(",")
     several = kind != "output" and all(p in _NOT_PATHS or Path(p).expanduser().exists() for p in parts)

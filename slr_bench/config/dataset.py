@@ -6,9 +6,27 @@ from typing import Any
 from pydantic import Field
 
 from slr_bench.adapters import load_manifest
-from slr_bench.config.validation import Pluggable, incidental, unless_default
+from slr_bench.config.validation import Pluggable, Section, incidental, unless_default
 from slr_bench.manifest import Manifest
 from slr_bench.manifest.samples import Target
+
+# These are stored for `evaluate`, yet name no run: all that they change is in the data's fingerprint.
+READING = ("pattern", "columns", "tiers")
+
+
+class Columns(Section):
+    """A table's own names for our columns."""
+
+    path: str | None = unless_default(None)
+    label: str | None = unless_default(None)
+    sentence: str | None = unless_default(None)
+    glosses: str | None = unless_default(None)
+    signer: str | None = unless_default(None)
+    split: str | None = unless_default(None)
+    start: str | None = unless_default(None)
+    end: str | None = unless_default(None)
+    duration: str | None = unless_default(None)
+    recording: str | None = unless_default(None)
 
 
 class DatasetSettings(Pluggable):
@@ -22,6 +40,9 @@ class DatasetSettings(Pluggable):
     shots: int | None = unless_default(None)
     target: Target | None = unless_default(None)
     view: str | None = unless_default(None)
+    pattern: str | None = unless_default(None)
+    columns: Columns = unless_default(Columns())
+    tiers: str | None = unless_default(None)
     distinct_labels: bool = unless_default(False)
     distinct_signers: bool = unless_default(False)
     root: Path | None = incidental(None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from slr_bench.adapters.listing import class_names
 from slr_bench.console import console
 from slr_bench.data.preprocessing import Inputs
 from slr_bench.manifest import SPLITS, Manifest
@@ -27,6 +28,8 @@ def announce_absent(manifest: Manifest) -> None:
 
 
 def announce(manifest: Manifest) -> None:
+    if manifest.classes:
+        console.print(f"{manifest.name}: {class_names(manifest.classes)}")
     announce_absent(manifest)
     for note in manifest.notes:
         console.print(f"{manifest.name}: {note}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from slr_bench.adapters.listing import examples
+from slr_bench.config.dataset import READING
 from slr_bench.config.settings import Settings
 from slr_bench.console import console
 from slr_bench.data.preparation import announce, prepare_clips
@@ -155,6 +156,7 @@ def _named(job: Job, once: Once) -> Job:
     settings, config = job.settings, job.record.config
     # The weights count by their bytes, so that renaming their file makes no new run.
     nameless = {**config, "model": {**config["model"], "weights": job.method.source.sha256}}
+    nameless["dataset"] = {key: value for key, value in config["dataset"].items() if key not in READING}
     sampling = settings.task.name if settings.sampler.kind.whole else job.inputs.label
     job.record.name = run_name(
         job.manifest.name, settings.model.name, sampling, identity=[nameless, job.manifest.fingerprint]
@@ -163,12 +165,19 @@ def _named(job: Job, once: Once) -> Job:
 
 
 def _check(method: Method, manifest: Manifest) -> None:
+    if method.trains and manifest.classes and len(labels := {s.label for s in manifest.samples}) == 1:
+        raise InputError(
+            f"All usable clips of {manifest.name} are of one class, {min(labels)!r}, so any model would "
+            "score 100%. Give clips of two classes or more: a folder for each, or dataset.pattern or "
+            "dataset.columns.label if the labels stand elsewhere."
+        )
     needed = ["train"] * method.trains + ["test"] * method.settings.trainer.score_test
     for split in needed:
         if not manifest.split(split):
             lost = [
                 f"For one, {a.sample.path}: {a.reason}. " for a in manifest.absent if a.sample.split == split
             ]
+            lost = lost or [f"{note} " for note in reversed(manifest.notes) if note.startswith(f"{split}: ")]
             raise InputError(
                 f"{manifest.name} has no usable {split} clips under the protocol {manifest.protocol}. "
                 f"{''.join(lost[:1])}slr-bench inspect shows what is there."

@@ -1,8 +1,13 @@
 import itertools
+import re
+import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from slr_bench.adapters import load_manifest
+from slr_bench.errors import InputError
 from slr_bench.video.reading import read_video
 from slr_bench.video.writing import write_video
 
@@ -35,3 +40,27 @@ def shown():
         return pytest.approx(frames[0].mean() / STEP, abs=1), len(frames)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def inputs():
+    return Path(__file__).parents[1] / "user_inputs"
+
+
+@pytest.fixture(scope="session")
+def advice():
+    """advice(name, root, ...) must be refused. It gives the message, and its settings as keywords."""
+
+    def refused(*arguments, **options):
+        with pytest.raises(InputError) as error:
+            load_manifest(*arguments, **options)
+        offers = []
+        for key, typed in re.findall(
+            r"dataset\.([\w.]+)=('[^']*'|[^\s,]*(?:,\S+)*[^\s.,])", str(error.value)
+        ):
+            group, _, column = key.partition(".")
+            value = None if typed == "null" else shlex.split(typed)[0]
+            offers.append({group: {column: value} if column else value})
+        return str(error.value), offers
+
+    return refused

@@ -60,7 +60,7 @@ def test_split_folders_and_the_rate_of_the_training_clips(tmp_path, video):
 
 def test_folders_with_too_little_or_too_much(tmp_path, video, monkeypatch):
     video(tmp_path / "loose.mp4")
-    with pytest.raises(InputError, match="no video inside a class folder"):
+    with pytest.raises(InputError, match="no clip inside a class folder"):
         load_manifest("folder", tmp_path)
     video(tmp_path / "a/1.mp4")
     with pytest.raises(InputError, match="too few separate clips"):
@@ -138,17 +138,17 @@ def test_a_table_as_people_save_it(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no header with the columns path"),
-        ("path,gloss\na.mp4,x", "no label, sentence or glosses column"),
-        ("file,gloss\na.mp4,x", "it begins 'file,gloss'"),
+        ("", "no header with a column for the path"),
+        ("path,meaning\na.mp4,x", "no label, sentence or glosses column"),
+        ("archivo,gloss\na.mp4,x", "it begins 'archivo, gloss'"),
         ("path,label\n", "no rows"),
         ("path,label,label\na.mp4,x,y", "two columns named label"),
         ("path,label\n\na.mp4,x, y", "line 3: it has more cells"),
         ('path,label\na.mp4,"x\nb.mp4,y', "line 2: .*Check the quotes"),
         ("path,label\na.mp4,", "line 2: label is empty"),
         ("path,label,split\na.mp4,x,train\nb.mp4,x,", "line 3: split is ''"),
-        ("path,label,start\na.mp4,x,1:30", "start is '1:30'"),
-        ("path,label,start\na.mp4,x,nan", "start is 'nan'"),
+        ("path,label,start,end\na.mp4,x,1:30,", "start is '1:30'"),
+        ("path,label,start,end\na.mp4,x,nan,", "start is 'nan'"),
         ("path,label,start,end\na.mp4,x,2,1", "not after start"),
         ("path,label,signer\na.mp4,x,1\nb.mp4,x,2\nc.mp4,x,", "1 have none, such as 'c.mp4'"),
         ("path,label,signer\na.mp4,x,Ann\nb.mp4,x,ann", "signers that may be one.*'Ann' and 'ann'"),

@@ -67,7 +67,7 @@ def test_val_is_a_tenth_of_the_source_videos_for_every_target(tmp_path):
 def test_a_recording_and_a_file_each_stay_in_one_split(tmp_path, seed):
     # Each file has two spans, and only the first names the recording that it shares with another file.
     rows = [f"{n}.mp4,x,{start},{'' if start else f'r{n // 2}'}" for n in range(40) for start in (0, 1)]
-    samples = listed(load(tmp_path, ["path,label,start,recording", *rows], split_seed=seed))
+    samples = listed(load(tmp_path, ["path,label,start,recording,end", *rows], split_seed=seed))
     assert len({(int(s.path.stem) // 2, s.split) for s in samples}) == 20
     assert {s.split for s in samples} == {"train", "val", "test"}
 
