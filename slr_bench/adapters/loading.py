@@ -128,6 +128,7 @@ def load_manifest(
         notes=(*notes, *(_untrained(present) if classes else ())),
         target=target,
         family=spec.family,
+        wer_rules=spec.wer_rules,
         drawn=plan.drawn,
         near_repeats=near_repeats(present),
         title=title,

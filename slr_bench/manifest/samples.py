@@ -98,6 +98,7 @@ class Manifest:
     notes: tuple[str, ...] = ()  # what was decided about this copy, such as whether it is already cut
     target: Target = "sign"  # any other has no `classes`
     family: str = ""  # shared by datasets in which an id is the same clip on any copy; empty for a user's
+    wer_rules: str = ""  # see `DatasetSpec.wer_rules`
     drawn: tuple[Split, ...] = ()  # the splits that the protocol drew from train
     near_repeats: tuple[str, ...] = ()  # ids that repeat an earlier split with other bytes or another span
     history: History | None = None  # None for a model that meets the train and val splits and nothing else

@@ -18,7 +18,7 @@ from slr_bench.reports.runs import Collection
 from slr_bench.reports.stats.metrics import METRICS, Metric
 from slr_bench.reports.stats.sentences import units
 from slr_bench.reports.verdicts import Contender, Ground, cheapest_first, choose, judge, preference
-from slr_bench.results.record import Data, Record, TranslationMetrics
+from slr_bench.results.record import Data, GlossMetrics, Record, TranslationMetrics
 
 _TARGETS = {"glosses": "glosses", "pseudo_glosses": "pseudo-glosses", "sentence": "sentences"}
 # Settings that every row shows in any case.
@@ -199,6 +199,10 @@ def _sentence_notes(rows: list[Seeds]) -> list[str]:
         f"sacrebleu's signatures: BLEU {metrics.bleu_signature} and chrF {metrics.chrf_signature}."
         for metrics in scored
         if isinstance(metrics, TranslationMetrics)
+    } | {
+        f"WER is counted by the official rules of {metrics.rules}, which simplify references and output."
+        for metrics in scored
+        if isinstance(metrics, GlossMetrics) and metrics.rules
     }
     return [f"Intervals and ties resample the {count:,} {kind}.", *sorted(signatures)]
 

@@ -54,7 +54,7 @@ def _by_seed(runs: list[Run]) -> Seeds:
 def _task(run: Run) -> Hashable:
     # Choosing among 20 classes is easier than among 100, even on the same clips.
     data = run.record.data
-    goal = run.record.task, data.target, frozenset(data.classes)
+    goal = run.record.task, data.target, frozenset(data.classes), run.record.rules.get(run.split)
     return data.name, data.protocol, data.folds, data.synthetic, goal, run.split
 
 

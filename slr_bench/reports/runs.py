@@ -127,7 +127,7 @@ def _load(folder: Path, record: Record, codes: dict[str, int]) -> Run | None:
     columns = read_columns(folder, Prediction if record.task == "classification" else SentencePrediction)
     split = np.fromiter(map(codes.__getitem__, columns["split"]), np.int32)
     try:
-        clips = clips_of(columns, METRICS[record.task].scorer.outcomes(columns), codes)
+        clips = clips_of(columns, METRICS[record.task].scorer.outcomes(columns, record.rules), codes)
         order = np.argsort(clips.id, kind="stable")
         splits = {name: clips.take(order[split[order] == codes[name]]) for name in ("test", "val")}
         for name, part in splits.items():

@@ -43,6 +43,7 @@ class GlossMetrics(BaseModel):
     count: int
     # The same for the sentences that use only the commonest training tokens; None if there is none.
     common: "GlossMetrics | None" = None
+    rules: str = ""  # see `DatasetSpec.wer_rules`
 
     def brief(self) -> str:
         return f"WER {self.wer:.1%}"
@@ -59,6 +60,11 @@ class TranslationMetrics(BaseModel):
     count: int
     bleu_signature: str
     chrf_signature: str
+
+    @property
+    def rules(self) -> str:
+        """BLEU's tokeniser."""
+        return self.bleu_signature.partition("tok:")[2].partition("|")[0]
 
     def brief(self) -> str:
         return f"BLEU-4 {self.bleu4:.1f}"
@@ -176,6 +182,11 @@ class Record(BaseModel):
     cost: Cost | None = None
     environment: dict[str, str] = {}
     error: str | None = None
+
+    @property
+    def rules(self) -> dict[str, str]:
+        """By split, how its sentences were counted. Scores under different rules cannot be compared."""
+        return {split: found.rules for split, found in self.metrics.items() if not isinstance(found, Metrics)}
 
     @property
     def task(self) -> TaskName:

@@ -1,20 +1,22 @@
-"""Scores of gloss sequences by jiwer and of translations by sacrebleu, and their `predictions.csv`."""
+"""Scores of gloss sequences, and of translations by sacrebleu, and their `predictions.csv`."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from slr_bench.manifest import Manifest
+from slr_bench.manifest.text import bleu_tokeniser
 from slr_bench.results.describe import describe_clips
 from slr_bench.results.predictions import SentencePrediction, read_columns, write_predictions
 from slr_bench.results.record import AnyMetrics, GlossMetrics, TranslationMetrics
+from slr_bench.results.word_errors import error_counts
 
 COMMON_TOKENS = 500
 
 
-def word_error_rate(references: Sequence[str], hypotheses: Sequence[str]) -> float:
+def word_error_rate(references: Sequence[str], hypotheses: Sequence[str], rules: str = "") -> float:
     """All errors over all reference tokens, as a fraction. Insertions can take it above 1."""
-    return _word_errors(references, hypotheses).wer
+    return _word_errors(references, hypotheses, rules).wer
 
 
 def bleu4(references: Sequence[str], hypotheses: Sequence[str]) -> float:
@@ -22,19 +24,27 @@ def bleu4(references: Sequence[str], hypotheses: Sequence[str]) -> float:
     from sacrebleu import BLEU
 
     _check_pairs(references, hypotheses)
-    return BLEU(force=True).corpus_score(list(hypotheses), [list(references)]).score
+    return (
+        BLEU(force=True, tokenize=bleu_tokeniser(references))
+        .corpus_score(list(hypotheses), [list(references)])
+        .score
+    )
 
 
-def sentence_metrics(rows: Sequence[SentencePrediction], *, task: str) -> GlossMetrics | TranslationMetrics:
+def sentence_metrics(
+    rows: Sequence[SentencePrediction], *, task: str, wer_rules: str = ""
+) -> GlossMetrics | TranslationMetrics:
     """The metrics of one split."""
     references, hypotheses = [row.label for row in rows], [row.predicted for row in rows]
     if task == "translation":
         return _translation_metrics(references, hypotheses)
     if task != "ctc":
         raise ValueError(f"The task {task!r} has no sentences.")
-    metrics = _word_errors(references, hypotheses)
+    metrics = _word_errors(references, hypotheses, wer_rules)
     if common := [row for row in rows if row.common]:
-        metrics.common = _word_errors([row.label for row in common], [row.predicted for row in common])
+        metrics.common = _word_errors(
+            [row.label for row in common], [row.predicted for row in common], wer_rules
+        )
     return metrics
 
 
@@ -66,26 +76,29 @@ def save_sentences(
         for sample, facts in zip(samples, describe_clips(manifest, samples), strict=True)
     ]
     write_predictions(folder, rows, SentencePrediction)
-    splits = list(dict.fromkeys(row.split for row in rows))
-    return {name: sentence_metrics([row for row in rows if row.split == name], task=task) for name in splits}
+    splits, rules = list(dict.fromkeys(row.split for row in rows)), manifest.wer_rules
+    return {
+        name: sentence_metrics([row for row in rows if row.split == name], task=task, wer_rules=rules)
+        for name in splits
+    }
 
 
 def read_sentences(folder: Path) -> list[SentencePrediction]:
     return list(map(SentencePrediction, *read_columns(folder, SentencePrediction).values()))
 
 
-def _word_errors(references: Sequence[str], hypotheses: Sequence[str]) -> GlossMetrics:
-    import jiwer
-
+def _word_errors(references: Sequence[str], hypotheses: Sequence[str], rules: str) -> GlossMetrics:
     _check_pairs(references, hypotheses)
-    found = jiwer.process_words(list(references), list(hypotheses))
+    substitutions, deletions, insertions, hits = error_counts(references, hypotheses, rules).sum(0).tolist()
+    tokens = hits + substitutions + deletions
     return GlossMetrics(
-        wer=found.wer,
-        substitutions=found.substitutions,
-        deletions=found.deletions,
-        insertions=found.insertions,
-        tokens=found.hits + found.substitutions + found.deletions,
+        wer=(substitutions + deletions + insertions) / (tokens or 1),
+        substitutions=substitutions,
+        deletions=deletions,
+        insertions=insertions,
+        tokens=tokens,
         count=len(references),
+        rules=rules,
     )
 
 
@@ -93,7 +106,8 @@ def _translation_metrics(references: list[str], hypotheses: list[str]) -> Transl
     from sacrebleu import BLEU, CHRF
 
     _check_pairs(references, hypotheses)
-    bleus, chrf = [BLEU(max_ngram_order=order, force=True) for order in (1, 2, 3, 4)], CHRF()
+    tokeniser, chrf = bleu_tokeniser(references), CHRF()
+    bleus = [BLEU(max_ngram_order=order, force=True, tokenize=tokeniser) for order in (1, 2, 3, 4)]
     scores = [metric.corpus_score(hypotheses, [references]).score for metric in (*bleus, chrf)]
     return TranslationMetrics.model_validate(
         {
@@ -106,6 +120,6 @@ def _translation_metrics(references: list[str], hypotheses: list[str]) -> Transl
 
 
 def _check_pairs(references: Sequence[str], hypotheses: Sequence[str]) -> None:
-    """sacrebleu would score the shorter list without a word, and jiwer gives no sentences a perfect 0."""
+    """sacrebleu would score the shorter list without a word, and no sentences would have a perfect WER."""
     if not references or len(references) != len(hypotheses):
         raise ValueError(f"Cannot score {len(hypotheses)} hypotheses against {len(references)} references.")

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+from slr_bench.adapters.catalog import known_spec
 from slr_bench.config.settings import Settings
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest, Sample
+from slr_bench.manifest.text import bleu_tokeniser, split_by_script
 from slr_bench.models import find_spec
 from slr_bench.sampling import length_at
 from slr_bench.tasks.classification import Classification
@@ -19,7 +22,8 @@ from slr_bench.tasks.translation import Translation
 def make_task(settings: Settings, outputs: list[str], *, beam: int = 1, training: bool = False) -> Task:
     smoothing = settings.recipe.label_smoothing
     if settings.task.name == "ctc":
-        return Ctc(outputs, beam=beam)
+        dataset = known_spec(settings.dataset.name)
+        return Ctc(outputs, beam=beam, wer_rules=dataset.wer_rules if dataset else "")
     if settings.task.name == "translation":
         return Translation(outputs, beam=beam, label_smoothing=smoothing)
     mix = 0 if settings.trainer.probe else settings.recipe.mix
@@ -33,6 +37,18 @@ def output_names(settings: Settings, manifest: Manifest) -> list[str]:
     if settings.task.name == "classification":
         return list(manifest.classes)
     return tokens_of((sample.label for sample in manifest.split("train")), settings.task.name)
+
+
+def text_identity(settings: Settings, manifest: Manifest, *, trains: bool) -> dict[str, Any]:
+    """For a run's config: what its script changes. A text of plain letters and spaces adds nothing."""
+    if settings.task.name != "translation":
+        return {}
+    labels = {split: [sample.label for sample in manifest.split(split)] for split in settings.trainer.splits}
+    tokenisers = {bleu_tokeniser(labels[split]) for split in labels if split != "train"} - {"13a"}
+    found = {"bleu": " ".join(sorted(tokenisers))} if tokenisers else {}
+    if trains and any(map(split_by_script, [*labels["train"], *labels.get("val", ())])):
+        found["tokens"] = "by script"
+    return {"text": found} if found else {}
 
 
 def _steps(settings: Settings, manifest: Manifest, samples: Sequence[Sample]) -> tuple[list[int], int]:

@@ -22,6 +22,7 @@ from slr_bench.runs.joint import JointTraining
 from slr_bench.runs.locating import Output
 from slr_bench.runs.method import Job, Method, Once
 from slr_bench.runs.naming import run_name
+from slr_bench.runs.outputs import text_identity
 from slr_bench.runs.provenance import commit_of
 from slr_bench.runs.training import Training
 from slr_bench.storage import value_digest
@@ -131,6 +132,7 @@ def _record(method: Method, command: str, inputs: Inputs, prepared: _Prepared) -
     )
     record.data.no_person = no_person
     record.config["model"]["weights"] = source.name
+    record.config |= text_identity(settings, manifest, trains=method.trains)
     method.describe(record, manifest)
     return record
 

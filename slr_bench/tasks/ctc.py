@@ -27,8 +27,8 @@ def steps_needed(tokens: Sequence[object]) -> int:
 class Ctc:
     batches = staticmethod(batches_by_length)
 
-    def __init__(self, tokens: Sequence[str], *, beam: int = 1) -> None:
-        self._vocabulary, self._beam = Vocabulary(tokens, "ctc"), beam
+    def __init__(self, tokens: Sequence[str], *, beam: int = 1, wer_rules: str = "") -> None:
+        self._vocabulary, self._beam, self._rules = Vocabulary(tokens, "ctc"), beam, wer_rules
 
     def training_pair(
         self, inputs: list[Tensor], samples: Sequence[Sample]
@@ -49,7 +49,7 @@ class Ctc:
 
     def validate(self, answers: Sequence[Written], samples: Sequence[Sample]) -> dict[str, float]:
         return {
-            "val_wer": word_error_rate([s.label for s in samples], [answer.text for answer in answers]),
+            "val_wer": word_error_rate([s.label for s in samples], [a.text for a in answers], self._rules),
             "val_loss": statistics.fmean(answer.loss for answer in answers),
         }
 

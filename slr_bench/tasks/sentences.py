@@ -1,6 +1,5 @@
 """What the two sentence tasks share: tokens, and batches of like length."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slr_bench.manifest import Sample
+from slr_bench.manifest.text import pieces
 from slr_bench.tasks.task import shuffled_batches
 
 # Token 0 stands for what training never saw. Token 1 is CTC's blank, or the end of a translation.
 _RESERVED = ("<unknown token>", "<no token>")
-_WORD = re.compile(r" ?(?:\w+(?:['’]\w+)*|\S)")  # with its space, so that joining restores the text
 _BATCHES_SORTED_TOGETHER = 8
 
 
@@ -22,7 +21,7 @@ class Written(NamedTuple):
 
 
 def _split(text: str, task: str) -> list[str]:
-    return text.split() if task == "ctc" else _WORD.findall(" " + " ".join(text.split()))
+    return text.split() if task == "ctc" else pieces(text)
 
 
 def tokens_of(texts: Iterable[str], task: str) -> list[str]:

@@ -12,10 +12,11 @@ import sacrebleu
 from slr_bench.reports.render.charts import curves_chart, pareto_front
 from slr_bench.reports.render.sheets import examples_sheet
 from slr_bench.reports.render.terminal import print_board
-from slr_bench.reports.stats.counts import bleu, chrf, error_counts, error_rate, ngram_counts
+from slr_bench.reports.stats.counts import bleu, chrf, error_rate, ngram_counts
 from slr_bench.reports.stats.resampling import bootstrap, swapped_p
 from slr_bench.results.record import read_record
 from slr_bench.results.sentences import read_sentences
+from slr_bench.results.word_errors import error_counts
 
 
 def rows_of(folder, split="test"):

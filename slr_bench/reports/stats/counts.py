@@ -1,6 +1,6 @@
 """WER, BLEU and chrF as functions of counts that add up over sentences, so that resampling is only a sum.
 
-jiwer and sacrebleu count; the formulas are theirs, over arrays [..., K] and as fractions.
+The formulas are jiwer's and sacrebleu's, over arrays [..., K] and as fractions.
 """
 
 from collections.abc import Sequence
@@ -8,25 +8,21 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def error_counts(references: Sequence[str], hypotheses: Sequence[str]) -> np.ndarray:
-    """[N, 4]: substitutions, deletions, insertions and hits."""
-    from jiwer import process_words
-
-    found = map(process_words, references, hypotheses)
-    return np.array([(f.substitutions, f.deletions, f.insertions, f.hits) for f in found]).reshape(-1, 4)
-
-
 def error_rate(counts: np.ndarray, kinds: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
+    """`counts` are substitutions, deletions, insertions and hits."""
     tokens = counts[..., 0] + counts[..., 1] + counts[..., 3]
     return counts[..., kinds].sum(-1) / np.where(tokens > 0, tokens, 1)
 
 
-def ngram_counts(references: Sequence[str], hypotheses: Sequence[str]) -> np.ndarray:
+def ngram_counts(references: Sequence[str], hypotheses: Sequence[str], tokeniser: str = "13a") -> np.ndarray:
     """[N, 28]: for BLEU two lengths, four matches and four totals; for chrF, six times hyp, ref and match."""
     from sacrebleu import BLEU, CHRF
 
+    if tokeniser not in ("13a", "zh", "char"):  # others need more packages, or go online
+        raise ValueError(f"its BLEU has the tokeniser {tokeniser!r}, which this version does not use")
+    metrics = BLEU(force=True, tokenize=tokeniser), CHRF()
     # Only this method gives chrF's counts. sacrebleu's own significance tests are built on it.
-    words, letters = (metric._extract_corpus_statistics for metric in (BLEU(force=True), CHRF()))
+    words, letters = (metric._extract_corpus_statistics for metric in metrics)
     pairs = zip(hypotheses, references, strict=True)
     return np.array([words([h], [[r]])[0] + letters([h], [[r]])[0] for h, r in pairs]).reshape(-1, 28)
 

@@ -1,6 +1,6 @@
 """The metric that ranks each task. The rest of the report is written once, for any of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import inf
 from typing import NamedTuple, Protocol
@@ -8,17 +8,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from slr_bench.reports.stats.clips import Clips, Columns
-from slr_bench.reports.stats.counts import bleu, chrf, error_counts, error_rate, ngram_counts
+from slr_bench.reports.stats.counts import bleu, chrf, error_rate, ngram_counts
 from slr_bench.reports.stats.sentences import Corpus
 from slr_bench.reports.stats.signs import Accuracy
 from slr_bench.reports.stats.uncertainty import Score
+from slr_bench.results.word_errors import error_counts
 
 
 class Scorer(Protocol):
     """Scores are fractions."""
 
-    def outcomes(self, columns: Columns) -> np.ndarray:
-        """`Clips.outcome`. A ValueError says how the columns are damaged."""
+    def outcomes(self, columns: Columns, rules: Mapping[str, str]) -> np.ndarray:
+        """`Clips.outcome`, by `Record.rules`. A ValueError says how the columns are damaged."""
 
     def value(self, clips: Clips) -> float:
         """The ranking score of one run."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    count: Callable[[Sequence[str], Sequence[str]], np.ndarray]
+    count: Callable[[Sequence[str], Sequence[str], str], np.ndarray]  # references, outputs and rules
     formulas: Mapping[str, Formula]  # by the name of the score; the first ranks
     badness: Formula  # of one sentence
     ceiling: float  # of every score
@@ -32,8 +34,15 @@ class Corpus:
     def _ranking(self) -> Formula:
         return next(iter(self.formulas.values()))
 
-    def outcomes(self, columns: Columns) -> np.ndarray:
-        return self.count(columns["label"], columns["predicted"]).astype(np.int32)
+    def outcomes(self, columns: Columns, rules: Mapping[str, str]) -> np.ndarray:
+        """Counted as the run counted them, whatever is usual now."""
+        usual = next(iter(rules.values()), "")  # for rows of a split that the record lacks
+        rows = zip(columns["label"], columns["predicted"], columns["split"], strict=True)
+        counts = [self.count([], [], usual)]
+        for split, group in groupby(rows, key=itemgetter(2)):
+            references, outputs, _ = zip(*group, strict=True)
+            counts.append(self.count(references, outputs, rules.get(split, usual)))
+        return np.concatenate(counts).astype(np.int32)
 
     def value(self, clips: Clips) -> float:
         return float(self._ranking(clips.outcome.sum(0)))

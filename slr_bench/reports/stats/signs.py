@@ -1,7 +1,7 @@
 """Scoring isolated signs, where a clip's outcome is the rank of its label."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ class Confusion(NamedTuple):
 
 
 class Accuracy:
-    def outcomes(self, columns: Columns) -> np.ndarray:
+    def outcomes(self, columns: Columns, rules: Mapping[str, str]) -> np.ndarray:
         ranks = np.array(columns["rank"], float)
         right = np.fromiter(map(str.__eq__, columns["label"], columns["predicted"]), bool)
         if np.any(ranks < 1) or np.any((ranks == 1) != right):
