@@ -4,6 +4,7 @@ import io
 import json
 import random
 import stat
+import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -184,3 +185,51 @@ def test_bad_requests_are_refused_before_any_transfer(server, tmp_path):
     with FileLock(tmp_path / ".slovo.zip.lock"), pytest.raises(InputError, match="Another download"):
         download_dataset("slovo", tmp_path)
     assert server.asked == []
+
+
+def tarball(members):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as file:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            file.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def test_a_tar_archive_is_checked_and_unpacked_without_replacing_anything(server, tmp_path):
+    whole = tarball({"release/a.csv": b"table", "release/b/1.png": VIDEO})
+    server.body = whole[:-4]
+    with pytest.raises(InputError, match=r"not a whole \.tar\.gz"):
+        download_dataset("phoenix2014t", tmp_path)
+    server.body = whole
+    download_dataset("phoenix2014t", tmp_path)
+    assert (tmp_path / "release/b/1.png").read_bytes() == VIDEO
+    (tmp_path / "release/a.csv").write_text("my own")
+    with pytest.raises(InputError, match="differs from the archive's"):
+        download_dataset("phoenix2014t", tmp_path)
+    assert (tmp_path / "release/a.csv").read_text() == "my own"
+
+
+def test_a_tar_archive_writes_nothing_outside_the_folder(server, tmp_path):
+    server.body = tarball({"../outside": b"x"})
+    with pytest.raises(InputError, match="outside the folder"):
+        download_dataset("phoenix2014t", tmp_path / "to")
+    assert visible(tmp_path) == ["to/phoenix-2014-T.v3.tar.gz"]
+
+
+def test_a_download_of_many_files_fetches_each_and_goes_on_where_it_stopped(server, tmp_path):
+    server.body = b"Animals/4. Bird/MVI_2988.MOV\n"
+    download_dataset("include_lists", tmp_path)
+    assert len(visible(tmp_path)) == len(server.asked) == 6
+    server.body = archive({"Animals/4. Bird/MVI_2988.MOV": b"video"})
+    download_dataset("include50", tmp_path)
+    assert len(server.asked) == 6 + 44
+    assert {"Adjectives_8of8.zip", "Animals/4. Bird/MVI_2988.MOV"} < set(visible(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["autsl", "semlex", "google_islr"])
+def test_data_behind_a_form_or_a_key_is_not_fetched_but_pointed_to(name, server, tmp_path):
+    with pytest.raises(InputError, match=f"https://.*inspect dataset={name} dataset.root={tmp_path}"):
+        download_dataset(name, tmp_path)
+    assert not server.asked

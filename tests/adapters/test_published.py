@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from slr_bench.adapters import load_manifest
 from slr_bench.adapters.catalog import all_specs
@@ -208,6 +209,21 @@ def test_msasl_names_a_damaged_file(msasl, text):
         load_manifest("msasl100", msasl)
 
 
+def test_semlex_keeps_each_asl_lex_label_of_a_video_once(tmp_path):
+    write(
+        tmp_path / "semlex_metadata.csv",
+        ",video_id,signer_id,duration,split,label_type,label,Handshape",
+        *("0,aa,1,900,train,asllex,eat_1,o", "1,aa,1,900,train,asllex,eat_1,o"),
+        *("2,aa,1,900,train,asllex,food,o", "3,bb,2,900,val,freetext,,", "4,cc,2,900,val,asllex,food,"),
+        *("5,dd,3,900,test,asllex,eat_1,o", "6,ee,3,900,test,asllex,food,o"),
+    )
+    for name in ("train/aa", "val/bb", "val/cc", "test/dd"):
+        points(tmp_path / f"{name}.npy", 553)
+    manifest = load_manifest("semlex", tmp_path)
+    assert list(facts(manifest)) == ["test/eat_1/dd", "train/eat_1/aa", "train/food/aa", "val/food/cc"]
+    assert (manifest.coverage("test"), manifest.samples[0].seconds) == ((2, 1, 1), pytest.approx(6 / 30))
+
+
 def test_bukva_cuts_originals_only_and_puts_yo_first(video, shown, tmp_path):
     rows = (("a", "Я", "True"), ("b", "Е\N{COMBINING DIAERESIS}", "True"), ("c", "А", "False"))
     write(
@@ -234,6 +250,26 @@ def test_google_islr_tests_every_signer_once_and_never_on_a_training_signer(tmp_
     assert folds[0].classes == ("TV", "after")
     assert sorted(int(s.id) for fold in folds for s in fold.split("test")) == [n for _, n, _ in clips]
     assert all(len({(s.signer, s.split) for s in fold.samples}) == 6 for fold in folds)
+
+
+def test_phoenix_finds_the_frames_and_keeps_the_glosses_as_written(tmp_path):
+    folder = tmp_path / "PHOENIX-2014-T-release-v3" / "PHOENIX-2014-T"
+    for number, split in enumerate(("train", "dev", "test")):
+        name = f"01April_2010_Thursday_heute-{number}"
+        write(
+            folder / "annotations" / "manual" / f"PHOENIX-2014-T.{split}.corpus.csv",
+            "name|video|start|end|speaker|orth|translation",
+            f"{name}|{name}/1/*.png|-1|-1|Signer04|cl-KOMMEN neg-HABEN S+H|es wird kühl",
+        )
+        frames = folder / "features" / "fullFrame-210x260px" / split / name
+        frames.mkdir(parents=True)
+        for frame in range(5):
+            Image.new("RGB", (16, 20), (50 * number, frame, 0)).save(frames / f"images{frame + 1:04}.png")
+    glosses, sentences = (load_manifest("phoenix2014t", tmp_path, target=t) for t in ("glosses", "sentence"))
+    assert list(facts(glosses).values()) == [
+        ("cl-KOMMEN neg-HABEN S+H", "Signer04", split) for split in SPLITS
+    ]
+    assert {(s.label, round(s.seconds, 3)) for s in sentences.samples} == {("es wird kühl", 0.2)}
 
 
 def test_every_published_dataset_has_bibtex():

@@ -62,3 +62,32 @@ def test_include50_gives_the_clips_and_the_predictions_of_its_table(real_data, a
     adapter = ["dataset=include50", f"dataset.root={annotations / 'include'}", f"dataset.keypoints={points}"]
     assert predictions(evaluate(trained[0].folder, *adapter, *small)) == predictions(trained)
     assert len(set(predictions(trained))) > 10
+
+
+def test_the_real_clips_are_found_in_their_makers_layouts(annotations, tmp_path):
+    autsl = load_manifest("autsl", annotations / "autsl")
+    assert [(s.path.name, s.signer, s.split) for s in autsl.samples] == [
+        ("signer0_sample1000_color.mp4", "0", "train")
+    ]
+
+    sample, name = annotations / "phoenix" / "sample", "25October_2010_Monday_tagesschau-17"
+    shutil.copytree(
+        sample,
+        tmp_path / "features" / "fullFrame-210x260px" / "dev" / name,
+        ignore=shutil.ignore_patterns("*.pose", "*.csv"),
+    )
+    shutil.copy(sample / "PHOENIX-2014-T.dev.corpus.csv", tmp_path)
+    (frames,) = load_manifest("phoenix2014t", tmp_path, target="glosses").samples
+    assert (frames.label.split()[:2], frames.seconds) == (["REGEN", "SCHNEE"], pytest.approx(2 / 25))
+
+    order = json.loads((annotations / "google_islr" / "sign_to_prediction_index_map.json").read_text())
+    rows = (
+        f"train_landmark_files/{n % 5}/{1000035562 + n}.parquet,{n % 5},{sign}" for sign, n in order.items()
+    )
+    (tmp_path / "train.csv").write_text("\n".join(["path,participant_id,sign", *rows]))
+    shutil.copy(annotations / "google_islr" / "1000035562.parquet", tmp_path)
+    islr = load_manifest("google_islr", tmp_path)
+    assert ({sign: n for n, sign in enumerate(islr.classes)}, islr.samples[0].seconds) == (
+        order,
+        pytest.approx(23 / 30),
+    )
