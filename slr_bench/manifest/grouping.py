@@ -18,7 +18,7 @@ def same_file(sample: Sample) -> Hashable:
 
 
 def same_pictures(sample: Sample) -> Hashable:
-    return same_file(sample) and (same_file(sample), sample.start_seconds, sample.end_seconds)
+    return same_file(sample) and (same_file(sample), *sample.span)
 
 
 def same_recording(sample: Sample) -> Hashable:

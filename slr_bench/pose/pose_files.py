@@ -60,11 +60,12 @@ def read_pose_file(path: Path, fps: float = 0.0) -> Stored:
             raise ValueError("it does not give the picture's size")
         if len(data) > MAX_ROWS:
             raise ValueError(f"it is over the limit of {MAX_ROWS:,} frames")
-        people = np.concatenate([data[..., :2], confidence[..., None]], axis=-1)
         if list(parts) == list(openpose.PARTS) and first == openpose.HANDS.stop:
-            points = openpose.from_openpose(openpose.follow_signer(list(people)), width, height)
+            points = openpose.from_openpose(
+                openpose.follow_signer(list(_scored(data, confidence))), width, height
+            )
         elif [len(part) for part in parts.values()][-3:] in wholebody.PARTS and first == wholebody.POINTS:
-            points = wholebody.from_wholebody(_surest(people, confidence), width, height)
+            points = wholebody.from_wholebody(_surest(_scored(data, confidence)), width, height)
         else:
             points = _holistic(data, confidence, parts, width, height)
         points, mended = _in_the_picture(points, width, height)
@@ -78,9 +79,14 @@ def read_pose_file(path: Path, fps: float = 0.0) -> Stored:
         raise UnreadableVideo(path, str(error)) from None
 
 
-def _surest(people: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """[T, people, points, C] to [T, points, C]. With nobody, all is 0."""
-    return people[:, confidence.sum((0, 2)).argmax()] if people.size else people.sum(1)
+def _scored(data: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """[T, people, points, 3] of x, y and the confidence."""
+    return np.concatenate([data[..., :2], confidence[..., None]], axis=-1)
+
+
+def _surest(people: np.ndarray) -> np.ndarray:
+    """[T, points, 3]. With nobody, all is 0."""
+    return people[:, people[..., 2].sum((0, 2)).argmax()] if people.size else people.sum(1)
 
 
 def _in_the_picture(points: Points, width: int, height: int) -> tuple[Points, list[str]]:

@@ -127,7 +127,8 @@ class Display:
         # From 10 bits to 16, before resizing rounds them.
         merged = cv2.merge([fit_plane(plane << 6, keep=keep, size=size) for plane in _planes(frame, "<u2")])
         space = frame.colorspace if frame.colorspace in _LUMA_SHARES else _BT2020
-        matrix = _to_rgb(space, full=frame.color_range == ColorRange.JPEG) * (1, 1, 1, 256) * 257 / 256
+        full = frame.color_range == ColorRange.JPEG
+        matrix = _to_rgb(space, full=full) * (1, 1, 1, 256) * 65535 / (1023 << 6 if full else 255 << 8)
         return tone_mapped(np.asarray(cv2.transform(merged, matrix), np.uint16), *self._tones)
 
     def _fitted(self, frame: av.VideoFrame, framing: Framing) -> np.ndarray:

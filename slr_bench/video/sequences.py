@@ -10,7 +10,7 @@ from statistics import median_low
 from slr_bench.storage import file_digest, value_digest
 from slr_bench.video.forms import IMAGE_SUFFIXES, OPENPOSE_FRAME, Form, clip_form, numbered
 
-MAX_FILES = 500_000
+MAX_FRAMES = 500_000
 _NUMBER = re.compile(r"[0-9]{10}\.[0-9]+|[0-9]+")  # the first is a time of day from time.time()
 _SPARSEST = 4  # frames for each file
 
@@ -24,8 +24,6 @@ def frame_files(folder: Path, suffixes: tuple[str, ...]) -> dict[int, Path]:
     names = [n for n in numbered(os.listdir(folder), suffixes) if not n.startswith(("flow_x", "flow_y"))]  # noqa: PTH208
     if not names:
         raise ValueError(f"it is a folder with no numbered frames, such as 1{suffixes[0]}")
-    if len(names) > MAX_FILES:
-        raise ValueError(f"it is over the limit of {MAX_FILES:,} frames")
     stems = {name: name.rpartition(".")[0] for name in names}
     series = {_NUMBER.sub("0", stem).lower(): name for name, stem in stems.items()}
     if len(series) > 1:
@@ -38,6 +36,8 @@ def frame_files(folder: Path, suffixes: tuple[str, ...]) -> dict[int, Path]:
         raise ValueError(
             f"most of its frames are missing, as between {before} and {after} (number them one by one)"
         )
+    if places[-1] >= MAX_FRAMES:
+        raise ValueError(f"it is over the limit of {MAX_FRAMES:,} frames")
     return {place: folder / name for place, name in zip(places, names, strict=True)}
 
 

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from slr_bench.cli import run
 from slr_bench.errors import InputError
@@ -38,6 +39,22 @@ def test_no_person_is_counted_a_broken_file_fails_and_nothing_is_done_twice(
     points, times, aspect = store.open(samples[0])
     assert np.isnan(points).all()
     np.testing.assert_allclose([*times, aspect], [0, 1 / 30, 2 / 30, 3 / 30, 4 / 3], atol=1e-4)
+
+
+def test_a_folder_of_frames_gives_the_points_and_the_overlay_of_its_video(mediapipe, real_data, tmp_path):
+    video = real_data / "wlasl100" / "videos" / "57941.mp4"
+    (tmp_path / "sign").mkdir()
+    for n, frame in enumerate(read_video(video)[:4]):
+        Image.fromarray(frame).save(tmp_path / "sign" / f"{n}.bmp")
+    store = KeypointStore(None)
+    points, times, _ = store.open_once(tmp_path / "sign", fps=10)
+    np.testing.assert_array_equal(points, store.open_once(video, 0, 0.2).points[:4])
+    assert np.isfinite(points[:, SHOULDERS]).all()
+    assert times.tolist() == [0, 0.1, 0.2, 0.3, 0.4]
+    write_npz(tmp_path / "sign.npz", at_rate(points, 10, 1))
+    options = f"--fps 10 --keypoints {tmp_path / 'sign.npz'} --out {tmp_path}".split()
+    assert run(["skeleton", str(tmp_path / "sign"), *options]) == 0
+    assert len(read_video(tmp_path / "sign.skeleton.mp4", start_seconds=0.2)) == 2
 
 
 def test_real_clips_agree_with_the_ready_made_points_whatever_came_before(mediapipe, real_data):
