@@ -43,5 +43,5 @@ pins: install
 
 leaderboards: install
 	for study in experiments/*/; do \
-		$(BIN)/slr-bench report $${study}runs --out $${study}report --caveat "$$(cat $${study}caveat.txt 2>/dev/null)" || exit; \
+		$(BIN)/slr-bench report $${study}runs --out $${study}report || exit; \
 	done

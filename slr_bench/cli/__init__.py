@@ -18,6 +18,7 @@ COMMANDS = {
     "download": ("datasets", "NAME --to DIR", "fetch a dataset"),
     "runs": ("runs", "[DIR]", "list the runs: label, date, state, score, what differs"),
     "report": ("report", "DIR... --out DIR", "write the leaderboard of any runs"),
+    "compare": ("compare", "RUN RUN", "their paired difference, and the clips where they disagree"),
     "predict": ("predict", "MODEL VIDEO... [--json] [--stream]", "name the signs in videos"),
     "export": ("export", "RUN --out DIR", "write a run's model as ONNX"),
     "serve": ("serve", "MODEL", "try a model in the browser"),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import hydra
@@ -19,6 +20,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from slr_bench.cli.overrides import key_of, quoted, separate
 from slr_bench.errors import InputError
 from slr_bench.plugins import TARGET
+from slr_bench.results.placeholders import nearby
 
 if TYPE_CHECKING:
     from slr_bench.config.settings import Settings
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 class Composed(NamedTuple):
     config: dict[str, Any]
-    overrides: list[str]  # those that give this job alone
+    overrides: list[str]  # those that give this job alone, and then the flags that find the user's files
     ignores_net: bool = False
 
     def settings(self) -> "Settings":
@@ -51,7 +53,7 @@ def current_job(config: DictConfig) -> Composed:
     """For use inside a Hydra task."""
     fields: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     hydra_config, model = HydraConfig.get(), fields["model"]
-    overrides = list(hydra_config.overrides.task)
+    overrides = [*hydra_config.overrides.task, *_config_flags()]
     takes_net, net = _takes_net(hydra_config.runtime.choices["model"]), model["net"]
     if takes_net and not net[TARGET]:
         raise InputError(
@@ -61,6 +63,17 @@ def current_job(config: DictConfig) -> Composed:
         model["net"] = None
         overrides = [word for word in overrides if not key_of(word).startswith("model.net")]
     return Composed(fields, overrides, ignores_net=model["net"] is None and net != {TARGET: None})
+
+
+def _config_flags() -> Iterator[str]:
+    hydra_config = HydraConfig.get()
+    for source in hydra_config.runtime.config_sources:
+        if source.schema == "file":
+            flag = "--config-path" if source.provider == "main" else "--config-dir"
+            typed = flag == "--config-dir" and nearby(Path(source.path))  # the other takes no relative path
+            yield f"{flag}={typed or 'CONFIG_DIR'}"
+    if hydra_config.job.config_name != "config":
+        yield f"--config-name={hydra_config.job.config_name}"
 
 
 def _takes_net(choice: str) -> bool | None:

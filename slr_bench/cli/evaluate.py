@@ -41,7 +41,8 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
     # The run's task brings the keys that may be overridden, such as task.beam.
     for job in compose([f"task={stored_task(path)}", *arguments]):
         overrides = job.overrides[1:]
-        method = evaluation_of(path, Changes(job.config, list(map(key_of, overrides)), trust_code), once)
+        keys = [key_of(word) for word in overrides if not word.startswith("-")]
+        method = evaluation_of(path, Changes(job.config, keys, trust_code), once)
         orders.append(Order(method, shareable_command("evaluate", ["run=RUN", *overrides])))
     jobs = plan_jobs(orders, once)
     run_sweep(jobs)

@@ -18,12 +18,14 @@ def fuse(arguments: Sequence[str]) -> None:
     parser.add_argument("--name", default="fusion", help="of the row in a leaderboard; default: fusion")
     options = parser.parse_args(arguments)
 
+    from slr_bench.cli.overrides import require_filled_in
     from slr_bench.console import printable
     from slr_bench.reports.board import build_board
     from slr_bench.reports.render.terminal import print_board
     from slr_bench.reports.runs import load_runs
     from slr_bench.runs.fusing import fuse_runs
 
+    require_filled_in(str(options.out))
     fusions = fuse_runs(options.runs, output=options.out, name=options.name)
     folders = [fusion.folder for fusion in fusions] + [run.folder for f in fusions for run in f.parts]
     print_board(build_board(load_runs(folders)))

@@ -8,6 +8,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from slr_bench.errors import InputError
+from slr_bench.results.placeholders import MEANINGS
 
 _PATH_KEYS = {
     "dataset.root": "ROOT",
@@ -56,6 +57,8 @@ def _quote_path(override: str) -> str:
     """Hydra refuses Cyrillic and brackets outside quotes, and takes every comma for a sweep."""
     key, _, value = override.partition("=")
     kind = _kind_of(key)
+    if kind in _PATH_KEYS:
+        require_filled_in(value)
     text = kind in _TEXT_KEYS or kind.startswith("dataset.columns.")
     if not (text or kind in _PATH_KEYS) or value.startswith(("'", '"')) or value == "null":
         return override
@@ -66,6 +69,12 @@ def _quote_path(override: str) -> str:
     if not several or Path(value).expanduser().exists():
         parts = [value]
     return f"{key}={','.join(map(quoted, parts))}"
+
+
+def require_filled_in(path: str) -> None:
+    """Or a command that was copied from a leaderboard would train its run again, into a folder OUTPUT."""
+    if path in MEANINGS and not Path(path).exists():
+        raise InputError(f"{path} stands for {MEANINGS[path]}. Put that path in its place.")
 
 
 def take(overrides: Sequence[str], key: str, meaning: str) -> tuple[str, list[str]]:

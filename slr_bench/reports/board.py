@@ -3,18 +3,21 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from slr_bench.plugins import TARGET
+from slr_bench.reports.commands import command_of
 from slr_bench.reports.differences import Entry, differences
 from slr_bench.reports.grouping import Seeds, group_runs, keep_shared_clips
 from slr_bench.reports.partition import partition
-from slr_bench.reports.rows import TOO_LONG, Row, all_scored_clips, score_row
-from slr_bench.reports.runs import Collection
+from slr_bench.reports.rows import TOO_LONG, Row, all_scored_clips, last_given, score_row
+from slr_bench.reports.runs import Collection, Run
+from slr_bench.reports.settings import model_name, sampling_of, settings_of
 from slr_bench.reports.stats.metrics import METRICS, Metric
 from slr_bench.reports.stats.sentences import units
 from slr_bench.reports.verdicts import Contender, Ground, cheapest_first, choose, judge, preference
@@ -35,6 +38,7 @@ class Table:
 
     id: str  # unique in the report, and safe as a file name
     dataset: str
+    dataset_title: str  # the user's name for it, or else the same
     protocol: str
     task: str
     target: str
@@ -46,7 +50,13 @@ class Table:
     pick: int | None  # the index of the row that validation chooses
     picked_by: Ground | None  # what parted it from the next
     rows: list[Row]
-    given_caveat: str = ""  # by the user; the first of `caveats`
+    stopped: int  # runs on the same data that successive halving cut short
+    given_caveats: list[str]  # by the user; the first of `caveats`
+    groups: list[Seeds]  # each row's runs
+
+    @property
+    def runs(self) -> list[Run]:
+        return _runs(self.groups)
 
     @property
     def leader(self) -> Row:
@@ -59,7 +69,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        title = f"{self.dataset}, {self.protocol} protocol"
+        title = f"{self.dataset_title}, {self.protocol} protocol"
         if self.target != "sign":
             title += f", {self.metric.title} of {_TARGETS[self.target]}"
         return title + ", on validation" * (self.split == "val")
@@ -70,6 +80,7 @@ class Unranked(NamedTuple):
     status: str
     cause: str
     command: str
+    command_notes: list[str]
 
 
 @dataclass
@@ -77,11 +88,13 @@ class Board:
     tables: list[Table]
     unranked: list[Unranked]
     published: list[dict[str, str]]
+    texts: list[str] = field(default_factory=list)  # what the numbers in the runs' clips stand for
 
 
 def build_board(found: Collection, *, shared_clips: bool = False, caveat: str = "") -> Board:
     groups = group_runs(keep_shared_clips(found.runs) if shared_clips else found.runs)
-    tables = [_table(group, found.texts) for group in groups]
+    stopped = [record for record in found.unscored if record.status == "stopped"]
+    tables = [build_table(group, found.texts, caveat, stopped) for group in groups]
     tables.sort(
         key=lambda table: (table.dataset, table.protocol, table.title, -table.clips, -len(table.rows))
     )
@@ -98,24 +111,32 @@ def build_board(found: Collection, *, shared_clips: bool = False, caveat: str = 
                 + " If only the clips differ, report with --shared-clips."
                 * (table.split == "test")
             )
-    for table in tables if caveat else ():
-        table.given_caveat = caveat
-        table.caveats.insert(0, caveat)
-    unranked = [Unranked(r.name, r.status, _why_unranked(r), r.command) for r in found.unscored]
+    settings = _searched(stopped, tables)
+    unranked = [
+        Unranked(
+            record.name,
+            record.status,
+            _why_unranked(record) + settings.get(record.name, ""),
+            *command_of(record, found.folders[record.name], found.folders),
+        )
+        for record in found.unscored
+    ]
     for folder, cause in found.left_out:
         name = folder.resolve().name
-        unranked.append(Unranked(name, "left out", cause.replace(str(folder), name, 1), ""))
+        unranked.append(Unranked(name, "left out", cause.replace(str(folder), name, 1), "", []))
     with files("slr_bench.reports").joinpath("published.csv").open(encoding="utf-8") as file:
         names = {table.dataset for table in tables}
         published = [entry for entry in csv.DictReader(file) if entry["dataset"] in names]
-    return Board(tables, unranked, published)
+    return Board(tables, unranked, published, found.texts)
 
 
 def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
 
 
-def _table(groups: list[Seeds], texts: list[str]) -> Table:
+def build_table(
+    groups: list[Seeds], texts: list[str], caveat: str = "", stopped: Sequence[Record] = ()
+) -> Table:
     record, split = groups[0][0][0].record, groups[0][0][0].split
     contenders = [Contender(score_row(seeds, texts), seeds) for seeds in groups]
     # Equal scores are ordered by setting, so that the report does not depend on the order of its folders.
@@ -125,25 +146,56 @@ def _table(groups: list[Seeds], texts: list[str]) -> Table:
     pick, picked_by = choose(contenders)
     judge(contenders, pick, texts)
     entries = [Entry(row.settings, row.model, row.weights, row.sampling) for row in rows]
-    for row, notes in zip(rows, differences(entries, _SHOWN), strict=True):
+    runs = _runs(groups)
+    # The winner of a search is often the only row, and is told by how it differs from the losers.
+    fingerprints = {run.record.data.fingerprint for run in runs}
+    losers = [_entry(record) for record in stopped if record.data.fingerprint in fingerprints]
+    for row, notes in zip(rows, differences(entries + losers, _SHOWN), strict=False):
         row.rank, row.differences = 1 + sum(other.merit > row.merit for other in rows), notes
     data, signs = groups[0][0][0].record.data, record.task == "classification"
-    name = f"{data.name} {data.protocol}" + ("" if signs else f" {record.task}")
+    title = last_given(runs, lambda record: record.data.title) or data.name
+    given = [caveat, *sorted(run.record.data.caveat or "" for run in runs)]
+    given = list(dict.fromkeys(filter(None, given)))
+    name = f"{slug(title) or data.name} {data.protocol}" + ("" if signs else f" {record.task}")
     return Table(
         id=(slug(name) or "table") + "-val" * (split == "val"),
         dataset=data.name,
+        dataset_title=title,
         protocol=data.protocol,
         task=record.task,
         target=data.target,
         split=split,
         clips=rows[0].score.clips,
         classes=len(data.classes),
-        caveats=_caveats(data, groups) + _repeats_caveat(rows, split),
+        caveats=given + _caveats(data, groups) + _repeats_caveat(rows, split),
         notes=[] if signs else _sentence_notes(groups),
         pick=pick,
         picked_by=picked_by,
         rows=rows,
+        stopped=len(losers),
+        given_caveats=given,
+        groups=groups,
     )
+
+
+def _runs(groups: list[Seeds]) -> list[Run]:
+    return [run for seeds in groups for folds in seeds for run in folds]
+
+
+def _entry(record: Record) -> Entry:
+    settings = settings_of(record)
+    model, weights = record.display_name or model_name(settings), record.weights and record.weights.name
+    return Entry(settings, model, weights or settings.get("model.weights"), sampling_of(settings))
+
+
+def _searched(stopped: list[Record], tables: list[Table]) -> dict[str, str]:
+    """What each stopped run had tried, by name."""
+    entries = list(map(_entry, [*stopped, *(run.record for table in tables for run in table.runs)]))
+    notes = differences(entries, (*_SHOWN, "data")) if stopped else []
+    return {
+        record.name: f" It tried {'; '.join([f'{entry.model} {entry.sampling}'.strip(), *own])}."
+        for record, entry, own in zip(stopped, entries, notes, strict=False)
+    }
 
 
 def _repeats_caveat(rows: list[Row], split: str) -> list[str]:
@@ -177,16 +229,20 @@ def _caveats(data: Data, rows: list[Seeds]) -> list[str]:
             f"Rows marked {TOO_LONG} left out that many training sentences, which have more tokens than "
             "their frames allow. Every test sentence is scored."
         )
-    copies = [seeds[0][0].record.data for seeds in rows]
+    # An import's record tells which clips its table has, and nothing of what its model was trained on.
+    copies = [seeds[0][0].record.data for seeds in rows if "imported" not in seeds[0][0].settings] or [data]
     if len({_missing(copy) for copy in copies}) > 1:
         caveats.append("Partial data: the rows were trained on copies that lack different clips.")
-    elif data.partial:
-        caveats.append(f"Partial data: {_missing(data)}. Not comparable with scores on the whole dataset.")
+    elif copies[0].partial:
+        missing = _missing(copies[0])
+        caveats.append(f"Partial data: {missing}. Not comparable with scores on the whole dataset.")
     if len(folds) < data.folds:
         numbers = ", ".join(str(run.record.data.fold) for run in folds)
         caveats.append(f"Only {len(folds)} of the protocol's {data.folds} folds ({numbers}).")
     if any(run.rescored for run in folds):
-        caveats.append("Rescored on the test clips that all these runs share.")
+        caveats.append(
+            "Rescored on the test clips that all these runs share. Not comparable with scores on all of them."
+        )
     return caveats
 
 

@@ -1,8 +1,9 @@
 """Find runs by their records. A folder's name counts for nothing, as people rename and move them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +46,22 @@ def runs_by_name(parent: Path) -> dict[str, Found]:
                 if record.name not in runs or path.parent == parent / record.name:
                     runs[record.name] = Found(path.parent, record)
     return runs
+
+
+def study_names(folders: Iterable[Path]) -> dict[Path, str]:
+    """For each run's folder, the end of the path that tells the runs beside it from the others.
+
+    experiments/pose/runs/NAME is in the study "pose". Runs that all lie together are in none.
+    """
+    places = {
+        folder: tuple(part for part in folder.resolve().parent.parts[1:] if part != "runs")
+        for folder in folders
+    }
+    distinct = set(places.values())
+    if len(distinct) < 2:
+        return {}
+    depth = next(depth for depth in count(1) if len({parts[-depth:] for parts in distinct}) == len(distinct))
+    return {folder: "/".join(parts[-depth:]) for folder, parts in places.items()}
 
 
 def _run_folders(folders: Sequence[Path]) -> Iterator[Path]:

@@ -53,6 +53,8 @@ def _row(run: Found) -> dict[str, Any]:
         "label": record.label,
         "date": record.date,
         "dataset": data.name,
+        "dataset_title": data.title,
+        "caveat": data.caveat,
         "protocol": data.protocol,
         "fold": data.fold,
         "folder": str(folder),

@@ -19,8 +19,13 @@ def group_runs(runs: list[Run]) -> list[list[Seeds]]:
     in_order = sorted(runs, key=lambda run: (run.record.data.fold or 0, str(run.seed).zfill(20)))
     alike = partition(in_order, lambda run: (_task(run), value_digest(run.settings)))
     seeds = [folds for runs in alike for folds in _by_seed(runs)]
-    tables = partition(seeds, lambda folds: (_task(folds[0]), *map(_test_set, folds)))
+    tables = partition(seeds, _test)
     return [partition(table, lambda folds: value_digest(folds[0].settings)) for table in tables]
+
+
+def same_test(first: Folds, second: Folds) -> bool:
+    """Whether the two would be ranked in one table."""
+    return _test(first) == _test(second)
 
 
 def keep_shared_clips(runs: list[Run]) -> list[Run]:
@@ -49,6 +54,10 @@ def _by_seed(runs: list[Run]) -> Seeds:
         if all(len({run.record.data.fold for run in folds}) == len(folds) for folds in seeds):
             break
     return seeds
+
+
+def _test(folds: Folds) -> Hashable:
+    return _task(folds[0]), *map(_test_set, folds)
 
 
 def _task(run: Run) -> Hashable:

@@ -39,7 +39,7 @@ def list_runs(folders: Sequence[Path], *, label: str | None = None) -> list[str]
     for folder, record in found:
         entry = entries[folder]
         differs = [f"{key}={_text(entry.settings[key])}" for key in varied if entry.settings.get(key)]
-        differs += notes[folder]
+        differs += notes[folder] + [f"({record.data.title})"] * bool(record.data.title)
         date = (record.date or "–")[:16].replace("T", " ")
         scores = [record.metrics[name].brief() if name in record.metrics else "–" for name in ("val", "test")]
         model = f"{entry.model} {entry.sampling}"
@@ -47,7 +47,7 @@ def list_runs(folders: Sequence[Path], *, label: str | None = None) -> list[str]
             [str(folder), record.label or "–", date, record.status, *scores, model, " ".join(differs)]
         )
     lines += [[str(folder), "–", "–", "damaged", "–", "–", "–", cause] for folder, cause in damaged]
-    return _aligned([_HEADER, *lines]) if lines else []
+    return aligned([_HEADER, *lines]) if lines else []
 
 
 def _entry(record: Record) -> Entry:
@@ -62,7 +62,7 @@ def _text(value: object) -> str:
     return " + ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+def aligned(lines: Sequence[Sequence[str]]) -> list[str]:
     """No cell is cut or wrapped, so that a folder can be copied and a line found with grep."""
     cells = [list(map(printable, line)) for line in lines]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]

@@ -1,5 +1,6 @@
 """Score one row: the runs that differ only in seed or fold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -16,7 +17,7 @@ from slr_bench.reports.stats.sentences import Corpus, Example
 from slr_bench.reports.stats.signs import Confusion, confusions
 from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.metrics import unknown_metrics
-from slr_bench.results.record import Cost, Epoch, Part
+from slr_bench.results.record import Cost, Epoch, Part, Record
 
 TOO_LONG = "too long"
 PLAIN_PRECISION = "float32"
@@ -34,6 +35,7 @@ class Member(NamedTuple):
     score: float
     selected_epoch: int | None
     command: str
+    command_notes: list[str]
     environment: dict[str, str]
     parts: list[Part]
     history: list[Epoch]
@@ -50,6 +52,7 @@ class Row:
     recipe: str | None
     flags: list[str]
     labels: list[str]
+    studies: list[str]  # empty unless the report has several
     precision: list[str]  # each that one of its runs states
     repeats_train: int  # scored clips that repeat one that the model was trained or selected on
     no_person: int  # clips, of any split, in whose keypoints nobody was found
@@ -93,6 +96,15 @@ class Row:
         return bool(self.runs[0].parts)
 
     @property
+    def imported(self) -> bool:
+        return "imported" in self.settings
+
+    @property
+    def family(self) -> tuple[str, bool, bool]:
+        """Equal for one model's settings. An import or a fusion is none of them, whatever it is called."""
+        return self.model, self.fused, self.imported
+
+    @property
     def sampling(self) -> str:
         return sampling_of(self.settings)
 
@@ -108,11 +120,7 @@ def score_row(seeds: Seeds, texts: list[str]) -> Row:
     scorer = metric.scorer
     one_source = all(run.record.weights == record.weights for run in runs)
     settings = settings_of(record) if one_source else runs[0].settings
-    # Disjoint folds are pooled into one repeat per seed; overlapping splits are each a repeat.
-    repeat = np.repeat(np.arange(len(runs)), [len(run.scored.id) for run in runs])
-    if record.data.disjoint_folds:
-        repeat //= len(seeds[0])
-    scores, signers = scorer.scores(clips, repeat, texts)
+    scores, signers = scorer.scores(clips, repeat_numbers(seeds), texts)
     unknown = {name for run in runs for name in unknown_metrics(run.record, run.split)}
     by_run = np.array([[scorer.value(run.scored) for run in folds] for folds in seeds])
     validated = all(len(run.val.id) and not run.record.parts for run in runs)
@@ -124,7 +132,7 @@ def score_row(seeds: Seeds, texts: list[str]) -> Row:
     no_person = max(run.record.data.no_person for run in runs)
     return Row(
         metric=metric,
-        model=_display_name(runs) or model_name(settings),
+        model=last_given(runs, lambda record: record.display_name) or model_name(settings),
         frames=frames,
         interval=settings.get("sampler.interval"),
         views=views_of(settings),
@@ -132,6 +140,7 @@ def score_row(seeds: Seeds, texts: list[str]) -> Row:
         recipe=settings.get("recipe.name"),
         flags=_flags(seeds, len(too_long), precision, repeats_train, no_person),
         labels=sorted({run.record.label for run in runs if run.record.label}),
+        studies=sorted({run.study for run in runs if run.study}),
         precision=precision,
         repeats_train=repeats_train,
         no_person=no_person,
@@ -157,6 +166,13 @@ def all_scored_clips(seeds: Seeds) -> Clips:
     return joined(run.scored for folds in seeds for run in folds)
 
 
+def repeat_numbers(seeds: Seeds) -> np.ndarray:
+    """For `all_scored_clips` [N]. A seed's disjoint folds are one repeat; overlapping splits are each one."""
+    sizes = [len(run.scored.id) for folds in seeds for run in folds]
+    repeat = np.repeat(np.arange(len(sizes)), sizes)
+    return repeat // len(seeds[0]) if seeds[0][0].record.data.disjoint_folds else repeat
+
+
 def seed_scores(seeds: Seeds) -> np.ndarray:
     """The ranking score of each seed [seeds], with its folds pooled or averaged."""
     value = seeds[0][0].metric.scorer.value
@@ -171,14 +187,13 @@ def _spread(scores: np.ndarray) -> float | None:
 
 def _member(run: Run) -> Member:
     record = run.record
-    facts = record.selected_epoch, record.command, record.environment, record.parts, record.history
+    facts = record.selected_epoch, *run.command, record.environment, record.parts, record.history
     score = run.metric.scorer.value(run.scored)
     return Member(record.name, record.label, record.date, run.seed, record.data.fold, score, *facts)
 
 
-def _display_name(runs: list[Run]) -> str | None:
-    """The last that was given to any of the runs."""
-    named = [(run.record.date or "", name) for run in runs if (name := run.record.display_name)]
+def last_given(runs: list[Run], name_in: Callable[[Record], str | None]) -> str | None:
+    named = [(run.record.date or "", name) for run in runs if (name := name_in(run.record))]
     return max(named)[1] if named else None
 
 

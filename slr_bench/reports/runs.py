@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from slr_bench.errors import InputError
-from slr_bench.reports.finding import Damaged, read_records, runs_by_name
+from slr_bench.reports.commands import Command, command_of
+from slr_bench.reports.finding import Damaged, read_records, runs_by_name, study_names
 from slr_bench.reports.settings import settings_of, trace_sources
 from slr_bench.reports.stats.clips import Clips, clips_of
 from slr_bench.reports.stats.metrics import METRICS, Metric
@@ -28,6 +29,8 @@ class Run:
     val: Clips
     rescored: bool = False  # `test` holds only the clips shared with other runs
     sources: Sequence[Record] = ()  # the run that it began from, and so on back
+    command: Command = Command("", [])  # noqa: RUF009 - never changed
+    study: str = ""
 
     @property
     def seed(self) -> Any:
@@ -58,12 +61,14 @@ class Collection:
     unscored: list[Record] = field(default_factory=list)
     left_out: list[Damaged] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+    folders: dict[str, Path] = field(default_factory=dict)  # of every record, by name
 
 
-def load_runs(folders: Sequence[Path]) -> Collection:
+def load_runs(folders: Sequence[Path], texts: Sequence[str] = ()) -> Collection:
+    """Given another collection's `texts`, this one's clips can be compared with that one's."""
     records, damaged = read_records(folders)
-    found = Collection(left_out=damaged)
-    codes: dict[str, int] = defaultdict(count().__next__)
+    found = Collection(left_out=damaged, folders={record.name: folder for folder, record in records[::-1]})
+    codes: dict[str, int] = defaultdict(count(len(texts)).__next__, zip(texts, count()))
     runs: dict[tuple, Run] = {}
     unscored: dict[str, Record] = {}
     for folder, record in records:
@@ -85,6 +90,13 @@ def load_runs(folders: Sequence[Path]) -> Collection:
             found.left_out.append(Damaged(folder, cause))
     known = {record.name: record for _, record in records}
     found.runs = _with_sources(sorted(runs.values(), key=lambda run: run.record.name), known)
+    studies = study_names(run.folder for run in found.runs)
+    found.runs = [
+        replace(
+            run, command=command_of(run.record, run.folder, found.folders), study=studies.get(run.folder, "")
+        )
+        for run in found.runs
+    ]
     ranked = {run.record.name for run in found.runs}
     found.unscored = sorted((r for r in unscored.values() if r.name not in ranked), key=lambda r: r.name)
     found.left_out.sort()

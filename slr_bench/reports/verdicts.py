@@ -37,10 +37,17 @@ def preference(row: Row) -> tuple:
 def choose(contenders: Sequence[Contender]) -> tuple[int | None, Ground | None]:
     """Mark each model's best setting. Give the index of the best of all, and what parted it from the next."""
     trained = [contender for contender in contenders if not contender.row.fused]
-    for of_model in partition(trained, lambda contender: contender.row.model):
+    for of_model in partition(trained, lambda contender: contender.row.family):
         if all(row.val is not None for row, _ in of_model) and _share_val(of_model):
             min((row for row, _ in of_model), key=preference).best_on_val = True
     validated = [index for index, (row, _) in enumerate(contenders) if row.val is not None]
+    if ours := [contenders[index] for index in validated if not contenders[index].row.imported]:
+        # An import that lacks some validation clips must not cost our rows their pick.
+        validated = [
+            index
+            for index in validated
+            if not contenders[index].row.imported or _share_val([ours[0], contenders[index]])
+        ]
     # One validated row among others, such as imported ones, has been compared with nothing.
     if len(validated) < min(2, len(contenders)) or not _share_val([contenders[i] for i in validated]):
         return None, None
@@ -48,9 +55,9 @@ def choose(contenders: Sequence[Contender]) -> tuple[int | None, Ground | None]:
     pick = contenders[best].row
     ground: Ground | None = "score"
     if others:
-        ours, theirs = preference(pick), preference(contenders[others[0]].row)
+        first, second = preference(pick), preference(contenders[others[0]].row)
         grounds: tuple[Ground, ...] = "score", "loss", "cost"
-        ground = next((name for name, a, b in zip(grounds, ours, theirs, strict=False) if a != b), None)
+        ground = next((name for name, a, b in zip(grounds, first, second, strict=False) if a != b), None)
     if ground is None:
         return None, None
     pick.best_on_val = True

@@ -147,3 +147,16 @@ def test_signers_of_absent_training_clips_are_seen_and_of_unlisted_ones_unknown(
     test_only = replace(manifest, samples=tuple(manifest.split("test")), absent=absent)
     rows = read_predictions(import_predictions(tmp_path / "theirs.csv", test_only, name="x", output=tmp_path))
     assert [row.seen_signer for row in rows] == ([True, False, False, True, False] if listed else [None] * 5)
+
+
+@pytest.mark.parametrize("validated", ["", "00005,=1+1\n"])
+def test_a_partial_import_under_our_models_name_changes_nothing_about_our_rows(
+    bring, runs, manifest, validated
+):
+    runs.add(range(2), manifest=manifest, model="Their/net", val=2)
+    runs.add(range(3), manifest=manifest, model="Their/net", val=1, interval=1)
+    bring(CLEAN.replace("00002,с\n", "") + validated, allow_missing=True)
+    (table,) = runs.board(shared_clips=True).tables
+    assert [row.interval for row in table.rows if row.best_on_val and not row.imported] == [2]
+    assert (table.pick is not None, table.leader.interval) == (True, 2)
+    assert [caveat.split()[0] for caveat in table.caveats] == ["Rescored"]

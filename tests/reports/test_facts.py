@@ -3,12 +3,14 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from slr_bench.reports import write_report
+from slr_bench.reports.board import build_board
 from slr_bench.reports.render.charts import cost_chart
-from slr_bench.reports.runs import check_run
+from slr_bench.reports.runs import check_run, load_runs
 from slr_bench.results.record import read_record, write_record
 
 
@@ -141,3 +143,41 @@ def test_a_run_that_scored_nothing_is_finished_and_sound(runs, report):
     check_run(folder)
     (entry,) = report()[1]["unranked"]
     assert (entry["status"], "slr-bench evaluate" in entry["cause"]) == ("finished", True)
+
+
+def test_a_datasets_title_and_caveat_travel_with_its_runs(runs, report, tmp_path):
+    runs.add(range(200), manifest=runs.manifest(name="csv"), seed=1)
+    runs.add(range(200), manifest=runs.manifest(name="csv", title="Spliced signs", caveat="Nobody signed it"))
+    texts, document, _ = report()
+    assert len(document["tables"]) == 1
+    figures = {path.name: path.read_text() for path in tmp_path.glob("report/figures/*.svg")}
+    assert figures
+    assert lacking(texts | figures, "Spliced signs") == lacking(texts | figures, "Nobody signed it") == []
+
+
+def test_the_stored_spliced_study_is_marked():
+    board = build_board(load_runs([Path(__file__).parents[2] / "experiments/wlasl100_spliced_sentences"]))
+    assert {(t.dataset_title, t.caveats[0][:12]) for t in board.tables} == {
+        ("Spliced WLASL100", "Spliced data")
+    }
+
+
+def test_rows_name_their_study_when_there_are_several(runs, report):
+    top = runs.folder
+    for study, model in ("pose/runs", "a"), ("x/old", "b"), ("y/old", "c"):
+        runs.folder = top / study
+        runs.add(range(200), model=model)
+    assert runs.rows()[0].studies == []
+    runs.folder = top
+    texts, _, lines = report()
+    assert [line["studies"].split("/")[-2:] for line in lines][1:] == [["x", "old"], ["y", "old"]]
+    assert lines[0]["studies"].endswith("pose")
+    assert lacking(texts, "x/old") == []
+
+
+def test_a_halving_search_names_the_settings_that_won_and_lost(runs, report):
+    for lr, status in (0.003, "finished"), (0.1, "stopped"), (0.5, "stopped"):
+        runs.add(range(200), config={"recipe": {"name": "strong", "lr": lr}}, status=status)
+    texts, document, _ = report()
+    assert "won are recipe.lr=0.003: successive halving stopped 2" in document["tables"][0]["answer"]
+    assert lacking(texts, "recipe.lr=0.003") == lacking(texts, "recipe.lr=0.5") == []

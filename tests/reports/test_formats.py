@@ -31,7 +31,9 @@ def csv_lines(report):
 def test_every_format_has_the_same_leader(sweep):
     assert set(contents(sweep)) == {
         f"leaderboard.{suffix}" for suffix in ("html", "md", "csv", "json", "tex")
-    } | {f"figures/wlasl100-official.{kind}.{suffix}" for kind in KINDS for suffix in ("svg", "pdf")}
+    } | {"paper.tex", "paper.md", "paper.bib"} | {
+        f"figures/wlasl100-official.{kind}.{suffix}" for kind in KINDS for suffix in ("svg", "pdf")
+    }
     leader = json.loads((sweep / "leaderboard.json").read_bytes())["tables"][0]["rows"][0]
     assert leader["scores"]["top1"]["value"] == pytest.approx(200 / 258)
     lines = csv_lines(sweep)

@@ -105,7 +105,7 @@ def test_details_hold_the_command_and_the_signers(visit, sweep):
     page = visit(sweep)
     page.locator(".open").nth(1).click()
     command = page.locator("dialog pre").inner_text()
-    assert command == "slr-bench train model=mvit_v2_s sampler.frames=32 sampler.interval=2"
+    assert command == "slr-bench train model=mvit_v2_s sampler.frames=32 sampler.interval=2 output=OUTPUT"
     assert page.locator("dialog .signers td:first-child").all_inner_texts() == ["s0", "s1", "s2"]
     click(page, "Close")
     expect(page.locator("dialog")).to_be_hidden()

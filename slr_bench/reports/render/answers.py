@@ -20,7 +20,7 @@ _NAMED = 4  # rows in one clause
 
 def by_model(table: Table) -> list[tuple[list[Row], Row | None]]:
     """Each model's rows, and the one among them that validation chose. The leader's model comes first."""
-    models = partition(table.rows, lambda row: (row.model, row.fused))
+    models = partition(table.rows, lambda row: row.family)
     chosen = [(rows, next((row for row in rows if row.best_on_val), None)) for rows in models]
     return sorted(
         chosen,
@@ -45,6 +45,18 @@ def full_name(table: Table, row: Row) -> str:
 
 
 def answer(table: Table) -> str:
+    return _choice(table) + _search(table)
+
+
+def _search(table: Table) -> str:
+    if not table.stopped or table.pick is None:
+        return ""
+    settings = table.leader.differences
+    won = f"The settings that won are {_listed(settings)}: successive" if settings else "Successive"
+    return f" {won} halving stopped {display.counted(table.stopped, 'other run')}."
+
+
+def _choice(table: Table) -> str:
     row, metric = table.leader, table.metric
     name, word = full_name(table, row), metric.word
     score = f"{percent(row.score.value)}{metric.unit} (95% interval {display.bounds(row.score)})"
@@ -102,7 +114,7 @@ def finding(table: Table) -> str:
         noun = "other setting" + "s" * (list(counts.values())[-1] > 1)
         sentences.append(f"{'It is' if chosen else opening} {text} {noun}.")
     if any(row.verdict in ("behind", "ahead") and row.p_seeds is None for row in table.rows):
-        sentences.append("Seeds are too few to tell how much of a gap is luck in training.")
+        sentences.append(display.FEW_SEEDS)
     return " ".join(sentences)
 
 

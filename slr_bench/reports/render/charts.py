@@ -218,7 +218,7 @@ def _about(table: Table) -> list[str]:
     """A figure travels without its page, so it carries its own caveats, in lines that fit its width."""
     flags = [flag for row in table.rows for flag in row.flags if not flag.endswith(("imported", TOO_LONG))]
     about = "; ".join([_short(table.title, 70), display.size(table), *dict.fromkeys(flags)])
-    return [line for text in (about, table.given_caveat) for line in textwrap.wrap(printable(text), 115)]
+    return [line for text in (about, *table.given_caveats) for line in textwrap.wrap(printable(text), 115)]
 
 
 def _split(table: Table) -> str:

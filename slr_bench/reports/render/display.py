@@ -18,6 +18,7 @@ PUBLISHED_NOTE = (
     "As reported by their authors on the whole dataset. They were not reproduced here and are not ranked "
     "with the runs above. Second-hand scores were copied from another work and not confirmed at their source."
 )
+FEW_SEEDS = "Seeds are too few to tell how much of a gap is luck in training."
 FUSION_NOTE = "A fusion has no validation score: its weights were fitted to those clips."
 EXAMPLES_NOTE = "Evenly spaced from the best output to the worst, in the row's first run."
 
@@ -74,9 +75,13 @@ def shared_setup(rows: Sequence[Row]) -> list[str]:
 
 
 def facts(row: Row) -> list[str]:
-    """Of the row's runs, and no setting: their labels, and a precision other than the usual one."""
+    """Of the row's runs, and no setting: their studies and labels, and an unusual precision."""
     precision = row.precision if len(row.precision) == 1 else []  # a mix is among the flags
-    return [name for name in precision if name != PLAIN_PRECISION] + [f"label {text}" for text in row.labels]
+    return [
+        *(f"study {name}" for name in row.studies),
+        *(name for name in precision if name != PLAIN_PRECISION),
+        *(f"label {text}" for text in row.labels),
+    ]
 
 
 def repeats(row: Row) -> list[str]:
@@ -103,8 +108,15 @@ def verdict(table: Table, row: Row) -> str:
 
 def gap(table: Table, row: Row) -> str:
     """From the leader's score."""
-    points = row.score.value - table.leader.score.value
-    return ("−" if points < 0 else "+" if points else "") + percent(abs(points))
+    return signed(row.score.value - table.leader.score.value)
+
+
+def signed(fraction: float) -> str:
+    return ("−" if fraction < 0 else "+" if fraction else "") + percent(abs(fraction))
+
+
+def gap_with_bounds(value: float, low: float, high: float) -> str:
+    return f"{signed(value)} ({signed(low)}, {signed(high)})"
 
 
 def split_word(table: Table) -> str:

@@ -62,16 +62,16 @@ def _as_recorded(row: Row) -> Row:
     )
 
 
-def _named(table: Table, score: str) -> str:
+def named_score(table: Table, score: str) -> str:
     """A program that asks for `top1` must never get a validation score."""
     return f"val_{score}" if table.split == "val" else score
 
 
 def _json_table(table: Table) -> dict[str, Any]:
-    fields = {name: x for name, x in vars(table).items() if name != "given_caveat"}
+    fields = {name: x for name, x in vars(table).items() if name not in ("given_caveats", "groups")}
     return {
         "answer": summary(table),
-        "metric": _named(table, table.metric.key),
+        "metric": named_score(table, table.metric.key),
         "test_clips": table.clips if table.split == "test" else 0,
         **fields,
         "rows": [_json_row(table, _as_recorded(row)) for row in table.rows],
@@ -79,14 +79,14 @@ def _json_table(table: Table) -> dict[str, Any]:
 
 
 def _json_row(table: Table, row: Row) -> dict[str, Any]:
-    names = {"val": f"val_{row.metric.key}", "score": _named(table, row.metric.key)}
+    names = {"val": f"val_{row.metric.key}", "score": named_score(table, row.metric.key)}
 
     def named(fields: dict[str, Any]) -> dict[str, Any]:
         return {names.get(name, name): x for name, x in fields.items() if name not in ("metric", "history")}
 
     return {
         **named(vars(row)),
-        "scores": {_named(table, name): score._asdict() for name, score in row.scores.items()},
+        "scores": {named_score(table, name): score._asdict() for name, score in row.scores.items()},
         "signers": {name: score._asdict() for name, score in row.signers.items()},
         "confusions": [pair._asdict() for pair in row.confusions],
         "examples": [example._asdict() for example in row.examples],
@@ -96,19 +96,19 @@ def _json_row(table: Table, row: Row) -> dict[str, Any]:
 
 def _csv_line(table: Table, row: Row, *, picked: bool) -> dict[str, Any]:
     line: dict[str, Any] = {"table": table.id, "dataset": table.dataset, "protocol": table.protocol}
-    line |= {"status": "finished", "pick": picked}
+    line |= {"dataset_title": table.dataset_title, "status": "finished", "pick": picked}
     for name in ("rank", "model", "frames", "interval", "views", "weights", "recipe", "differences", "flags"):
         line[name] = getattr(row, name)
     line |= {"sampling": row.sampling, "setup": setup(row), "labels": row.labels, "precision": row.precision}
-    line |= {"seeds": row.seeds, "folds": row.folds, "split": table.split}
+    line |= {"seeds": row.seeds, "folds": row.folds, "split": table.split, "studies": row.studies}
     line |= {"repeats_train": row.repeats_train, "no_person": row.no_person}
     for key, score in row.scores.items():
-        name = _named(table, key)
+        name = named_score(table, key)
         line |= {name if part == "value" else f"{name}_{part}": x for part, x in score._asdict().items()}
     line |= {"seed_sd": row.seed_sd, "fold_sd": row.fold_sd, f"val_{row.metric.key}": row.val}
     for name in ("val_loss", "best_on_val", "verdict", "p_clips", "p_seeds", "padding"):
         line[name] = getattr(row, name)
-    line |= {"task": table.task, "target": table.target, "metric": _named(table, row.metric.key)}
+    line |= {"task": table.task, "target": table.target, "metric": named_score(table, row.metric.key)}
     line |= {"too_long": len(row.too_long), "parts": row.settings.get("fusion.parts")}
     return line | dict(row.cost or {}) | {"runs": [run.name for run in row.runs], "caveats": table.caveats}
 

@@ -1,7 +1,7 @@
 """The columns of a table, and the sheets of plain text that the documents are set from."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from slr_bench.console import duration
@@ -23,7 +23,7 @@ from slr_bench.reports.rows import Row
 from slr_bench.reports.settings import sampling
 from slr_bench.results.sentences import COMMON_TOKENS
 
-_PUBLISHED_METRICS = {
+PUBLISHED_METRICS = {
     "top1": "Top-1",
     "top5": "Top-5",
     "top10": "Top-10",
@@ -43,13 +43,19 @@ class Column(NamedTuple):
         return "–" if value is None else self.show(value)
 
 
-class Sheet(NamedTuple):
-    """A table of plain text."""
+class Cell(NamedTuple):
+    text: str
+    bold: bool = False
+    indent: bool = False
+    cites: tuple[str, ...] = ()  # BibTeX keys
 
+
+class Sheet(NamedTuple):
     title: str
     header: list[str]
-    lines: list[list[str]]
+    lines: Sequence[Sequence[str | Cell]]  # only the tables for a paper have Cells
     text_columns: int  # this many are set flush left, and the rest flush right
+    rules: Collection[int] = ()  # the lines that begin a block
 
 
 def _score(title: str, name: str) -> Column:
@@ -156,7 +162,7 @@ def published_sheet(board: Board) -> Sheet:
 
     def order(entry: dict[str, str]) -> tuple:
         sign = 1 if entry["metric"].endswith("wer") else -1
-        return entry["dataset"], list(_PUBLISHED_METRICS).index(entry["metric"]), sign * float(entry["value"])
+        return entry["dataset"], list(PUBLISHED_METRICS).index(entry["metric"]), sign * float(entry["value"])
 
     header = ["Dataset", "Protocol", "Method", "Input", "Sampling", "Source", "Metric", "Score"]
     lines = [
@@ -164,7 +170,7 @@ def published_sheet(board: Board) -> Sheet:
             *(entry[name] for name in ("dataset", "protocol", "method", "input")),
             sampling(entry["frames"], entry["interval"], otherwise="frames"),
             entry["source"] + " (second-hand)" * (entry["seen_in"] != "source"),
-            _PUBLISHED_METRICS[entry["metric"]],
+            PUBLISHED_METRICS[entry["metric"]],
             entry["value"],
         ]
         for entry in sorted(board.published, key=order)
@@ -172,6 +178,6 @@ def published_sheet(board: Board) -> Sheet:
     return Sheet("Published scores", header, lines, len(header) - 1)
 
 
-def unranked_sheet(board: Board) -> Sheet:
-    lines = [[run.name, run.status, run.cause] for run in board.unranked]
+def unranked_sheet(board: Board, longest: int | None = None) -> Sheet:
+    lines = [[run.name, run.status, run.cause[:longest]] for run in board.unranked]
     return Sheet("Not ranked", ["Run", "Status", "Cause"], lines, 3)

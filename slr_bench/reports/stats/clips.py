@@ -53,3 +53,15 @@ def clips_of(columns: Columns, outcome: np.ndarray, codes: Mapping[str, int]) ->
     for name, flag in flags.items():
         subsets[name] = flag
     return Clips(ids, signer, label, predicted, recording, outcome, subsets)
+
+
+def in_order_of_text(codes: np.ndarray, texts: Sequence[str]) -> np.ndarray:
+    """Numbers from 0 that, unlike the codes, do not depend on the order in which runs were read."""
+    distinct, inverse = np.unique(codes, return_inverse=True)
+    return np.argsort(np.argsort([texts[code] for code in distinct]))[inverse]
+
+
+def recordings_as_in(first: Clips, second: Clips) -> np.ndarray:
+    """Two copies of a dataset may have the same clips and name their videos differently."""
+    ids, places = np.unique(first.id, return_index=True)
+    return first.recording[places][np.searchsorted(ids, second.id)]

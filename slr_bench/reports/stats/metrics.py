@@ -9,6 +9,7 @@ import numpy as np
 
 from slr_bench.reports.stats.clips import Clips, Columns
 from slr_bench.reports.stats.counts import bleu, chrf, error_rate, ngram_counts
+from slr_bench.reports.stats.pairs import Spread
 from slr_bench.reports.stats.sentences import Corpus
 from slr_bench.reports.stats.signs import Accuracy
 from slr_bench.reports.stats.uncertainty import Score
@@ -31,6 +32,12 @@ class Scorer(Protocol):
 
     def paired_p(self, first: Clips, second: Clips, seeds: tuple[int, int], texts: Sequence[str]) -> float:
         """The chance of a gap as wide between two rows on the same clips, were they equally good."""
+
+    def spread(self, clips: Clips, repeat: np.ndarray, texts: Sequence[str]) -> Spread:
+        """Of a row's ranking score, for its paired difference from other rows."""
+
+    def merits(self, clips: Clips) -> np.ndarray:
+        """How well each clip was answered [N]; higher is better."""
 
 
 class Metric(NamedTuple):

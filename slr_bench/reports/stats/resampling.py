@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from slr_bench.reports.stats.pairs import Spread
 from slr_bench.reports.stats.uncertainty import ALPHA, TINY, with_repeats
 
 Formula = Callable[[np.ndarray], np.ndarray]  # [..., K] -> [...]
@@ -20,14 +21,9 @@ def bootstrap(counts: np.ndarray, formulas: Mapping[str, Formula]) -> dict[str, 
     The bounds are percentiles over resampled units. They are widened by Student's t for few units, and for
     the variance between repeats as in `uncertainty.estimate`.
     """
-    units, rng = len(counts), np.random.default_rng(0)
-    flat = counts.reshape(units, -1)
-    draws = (rng.multinomial(units, np.full(units, 1 / units), size) for size in _batches(RESAMPLES))
-    sums = np.concatenate([times.astype(float) @ flat for times in draws]).reshape(-1, *counts.shape[1:])
+    units, sums = len(counts), _resampled(counts)
     drawn = sums.any(-1)  # of overlapping splits, a draw may miss all the units of one
-    freedom = max(units - 1, 1)
-    normal = ndtri(1 - ALPHA / 2)
-    few = stdtrit(freedom, 1 - ALPHA / 2) / normal * np.sqrt(units / freedom)
+    normal, few = ndtri(1 - ALPHA / 2), _widening(units)
     result = {}
     for name, formula in formulas.items():
         by_repeat = formula(counts.sum(0))
@@ -47,6 +43,27 @@ def bootstrap(counts: np.ndarray, formulas: Mapping[str, Formula]) -> dict[str, 
         value, low, high = np.round([mean, low, high], 10).tolist()  # so that equal scores compare equal
         result[name] = value, low, high
     return result
+
+
+def resampled_spread(counts: np.ndarray, formula: Formula) -> Spread:
+    """From counts [units, repeats, K]. Every row gets the same draws, which is what pairs them."""
+    sums, by_repeat = _resampled(counts), formula(counts.sum(0))
+    resampled = np.where(sums.any(-1), formula(sums), by_repeat)
+    deviations = (resampled - resampled.mean(0)).T * _widening(len(counts)) / np.sqrt(RESAMPLES)
+    return Spread(by_repeat, deviations, np.inf)
+
+
+def _resampled(counts: np.ndarray) -> np.ndarray:
+    """[units, repeats, K] -> the sums of each draw of units [RESAMPLES, repeats, K]."""
+    units, rng = len(counts), np.random.default_rng(0)
+    flat = counts.reshape(units, -1)
+    draws = (rng.multinomial(units, np.full(units, 1 / units), size) for size in _batches(RESAMPLES))
+    return np.concatenate([times.astype(float) @ flat for times in draws]).reshape(-1, *counts.shape[1:])
+
+
+def _widening(units: int) -> float:
+    freedom = max(units - 1, 1)
+    return stdtrit(freedom, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2) * np.sqrt(units / freedom)
 
 
 def swapped_p(first: np.ndarray, second: np.ndarray, formula: Formula) -> float:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slr_bench.reports.stats.clips import Clips, Columns
-from slr_bench.reports.stats.resampling import Formula, bootstrap, swapped_p
+from slr_bench.reports.stats.clips import Clips, Columns, in_order_of_text, recordings_as_in
+from slr_bench.reports.stats.pairs import Spread
+from slr_bench.reports.stats.resampling import Formula, bootstrap, resampled_spread, swapped_p
 from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.sampling import evenly_spaced
 
@@ -66,16 +67,22 @@ class Corpus:
         return scores, {code: of(clips.signer == code, {"": self._ranking})[""] for code in signers}
 
     def paired_p(self, first: Clips, second: Clips, seeds: tuple[int, int], texts: Sequence[str]) -> float:
-        second = second._replace(recording=_recordings_as_in(first, second))
+        second = second._replace(recording=recordings_as_in(first, second))
         ours, theirs = (
             _by_unit(clips, np.zeros(len(clips.id), int), texts)[:, 0] / count
             for clips, count in zip((first, second), seeds, strict=True)
         )
         return swapped_p(ours, theirs, self._ranking)
 
+    def spread(self, clips: Clips, repeat: np.ndarray, texts: Sequence[str]) -> Spread:
+        return resampled_spread(_by_unit(clips, repeat, texts), self._ranking)
+
+    def merits(self, clips: Clips) -> np.ndarray:
+        return -self.badness(clips.outcome)
+
     def examples(self, clips: Clips, texts: Sequence[str]) -> list[Example]:
         """Evenly spaced from the best output to the worst, so that they flatter no one."""
-        order = np.lexsort((_in_order_of_text(clips.id, texts), self.badness(clips.outcome)))
+        order = np.lexsort((in_order_of_text(clips.id, texts), self.badness(clips.outcome)))
         chosen = clips.take(order[evenly_spaced(len(order), EXAMPLES)])
         return [
             Example(texts[a], texts[b], texts[c])
@@ -90,20 +97,8 @@ def units(clips: Clips) -> np.ndarray:
 
 def _by_unit(clips: Clips, repeat: np.ndarray, texts: Sequence[str]) -> np.ndarray:
     """Summed counts [units, repeats, K]."""
-    unit = _in_order_of_text(units(clips), texts)
+    unit = in_order_of_text(units(clips), texts)
     repeats, repeat = np.unique(repeat, return_inverse=True)
     counts = np.zeros((unit.max() + 1, len(repeats), clips.outcome.shape[1]))
     np.add.at(counts, (unit, repeat), clips.outcome.astype(float))
     return counts
-
-
-def _in_order_of_text(codes: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """Numbers from 0 that, unlike the codes, do not depend on the order in which runs were read."""
-    distinct, inverse = np.unique(codes, return_inverse=True)
-    return np.argsort(np.argsort([texts[code] for code in distinct]))[inverse]
-
-
-def _recordings_as_in(first: Clips, second: Clips) -> np.ndarray:
-    """Two copies of a dataset may have the same clips and name their videos differently."""
-    ids, places = np.unique(first.id, return_index=True)
-    return first.recording[places][np.searchsorted(ids, second.id)]

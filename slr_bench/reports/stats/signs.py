@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slr_bench.reports.stats.clips import Clips, Columns
+from slr_bench.reports.stats.pairs import Spread
 from slr_bench.reports.stats.uncertainty import Score, estimate, paired_p
 from slr_bench.results.metrics import GAINS
 
@@ -52,6 +53,17 @@ class Accuracy:
     def paired_p(self, first: Clips, second: Clips, seeds: tuple[int, int], texts: Sequence[str]) -> float:
         # Cross-multiplied, the differences of the per-clip means are whole numbers.
         return paired_p((_hits(first) * seeds[1] - _hits(second) * seeds[0]) // np.gcd(*seeds))
+
+    def spread(self, clips: Clips, repeat: np.ndarray, texts: Sequence[str]) -> Spread:
+        ids, clip = np.unique(clips.id, return_inverse=True)
+        hit, sizes = self.merits(clips), np.bincount(repeat)
+        by_repeat = np.bincount(repeat, hit) / sizes
+        deviations = np.zeros((len(sizes), len(ids)))
+        deviations[repeat, clip] = (hit - by_repeat[repeat]) / sizes[repeat]
+        return Spread(by_repeat, deviations, len(ids))
+
+    def merits(self, clips: Clips) -> np.ndarray:
+        return (clips.outcome == 1).astype(float)
 
 
 def confusions(clips: Clips, texts: Sequence[str]) -> list[Confusion]:

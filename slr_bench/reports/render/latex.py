@@ -1,0 +1,142 @@
+"""LaTeX's escapes, and tables that fit a two-column paper at their own size: text wraps, and columns go on
+in a further table. Widths are in points, estimated for Computer Modern at 8 pt.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from slr_bench.console import printable
+from slr_bench.reports.render import display
+from slr_bench.reports.render.sheets import Cell, Sheet
+
+_COLUMN, _PAGE = 218, 450  # a little under ACL's, which are the narrowest of the usual styles
+_BETWEEN = 8  # columns; twice the \tabcolsep that sheet.tex sets
+_NARROWEST, _WIDEST_NUMBER = 62, 90  # of a column that wraps, and of one that does not
+_LINES = 34  # in one float, which leaves room for a long caption
+_KEYS = 3  # columns that tell the rows apart, and so are repeated
+_BREAK = "\u200b"
+_ESCAPES = str.maketrans(
+    {
+        **{char: f"\\{char}" for char in "&%$#_{}"},
+        # Braced, or they would join what precedes them: `\\[`, `\\*`, `--` and quotes.
+        **{char: f"{{{char}}}" for char in "[]*`'"},
+        "-": "-{}",
+        '"': r"\texttt{\char34}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        _BREAK: r"\allowbreak{}",
+    }
+    | (
+        _SYMBOLS := {
+            "–": "--",
+            "…": r"\dots{}",
+            "−": "$-$",
+            "×": r"$\times$",
+            "±": r"$\pm$",
+            "Δ": r"$\Delta$",
+            "†": r"$^\dagger$",
+            "‡": r"$^\ddagger$",
+            "∗": r"$^\ast$",
+            display.BEST: r"$\star$",
+            display.TIED: r"$\approx$",
+        }
+    )
+)
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0303\u0308]")
+_WIDTHS = {" ijlI.,:;!'[]": 2.9, "frst()-†‡∗": 3.6, "mwMW%@…": 7.8, "+−×±=<>&#≈": 6.7}
+
+
+class Float(NamedTuple):
+    wide: bool  # it spans both columns
+    columns: str  # as tabular takes them
+    header: list[str]
+    lines: list[tuple[bool, list[Cell]]]  # each with whether a rule stands above it
+
+
+def escape(value: object) -> str:
+    text = re.sub(r"\S{13,}", _breakable, printable(value))
+    return re.sub(r"-\{\}(?!-)", "-", text.translate(_ESCAPES))
+
+
+def _breakable(word: re.Match[str]) -> str:
+    """TeX would let a long name or setting run out of its column."""
+    return re.sub(r"(?<=[^\W\d])[_.=/,](?=\w)|[^\W_]{10}(?=[^\W_]{5})", rf"\g<0>{_BREAK}", word[0])
+
+
+def is_foreign(char: str) -> bool:
+    """Whether pdfLaTeX's default font lacks it."""
+    accented = char <= "ÿ" and _ACCENTED.fullmatch(unicodedata.normalize("NFD", char))
+    return not (char.isascii() or accented or char in _SYMBOLS)
+
+
+def floats(sheet: Sheet) -> Iterator[Float]:
+    lines = [[Cell(cell) if isinstance(cell, str) else cell for cell in line] for line in sheet.lines]
+    natural, least = [], []
+    for index, title in enumerate(sheet.header):
+        body, head = max((_width(line[index]) for line in lines), default=0), _width(Cell(title))
+        wraps = index < sheet.text_columns or body > _WIDEST_NUMBER
+        natural.append(max(body, head))
+        floor = max(_NARROWEST, min(body / 3, 130)) if wraps else max(body, _NARROWEST - 10)
+        least.append(min(natural[-1], floor))
+    for indices in _side_by_side(least, min(_KEYS, sheet.text_columns)):
+        wide = _total(least, indices) > _COLUMN
+        widths = _widened(least, natural, indices, _PAGE if wide else _COLUMN)
+        columns = "".join(
+            _column(widths[i], wraps=widths[i] < natural[i], left=i < sheet.text_columns) for i in indices
+        )
+        header, batch, height = [sheet.header[i] for i in indices], [], 0  # type: ignore[var-annotated]
+        for number, line in enumerate(lines):
+            own = max(math.ceil(_width(line[i]) / widths[i]) for i in indices)
+            if batch and height + own > _LINES:
+                yield Float(wide, columns, header, batch)
+                batch, height = [], 0
+            batch.append((number in sheet.rules and bool(batch), [line[i] for i in indices]))
+            height += own
+        yield Float(wide, columns, header, batch)
+
+
+def _side_by_side(least: Sequence[float], keys: int) -> Iterator[list[int]]:
+    """The columns of each table."""
+    indices = list(range(keys))
+    for index in range(keys, len(least)):
+        if len(indices) > keys and _total(least, [*indices, index]) > _PAGE:
+            yield indices
+            indices = list(range(keys))
+        indices.append(index)
+    yield indices
+
+
+def _total(widths: Sequence[float], indices: Sequence[int]) -> float:
+    return sum(widths[index] + _BETWEEN for index in indices) - _BETWEEN
+
+
+def _widened(least: list[float], natural: list[float], indices: list[int], room: float) -> list[float]:
+    """Shares out the room that is left; the columns that lack least are served first."""
+    widths = list(least)
+    needy = sorted(indices, key=lambda index: natural[index] - least[index])
+    for served, index in enumerate(needy):
+        share = (room - _total(widths, indices)) / (len(needy) - served)
+        widths[index] = min(natural[index], least[index] + max(share, 0))
+    return widths
+
+
+def _column(width: float, *, wraps: bool, left: bool) -> str:
+    if not wraps:
+        return "l" if left else "r"
+    return rf">{{\ragged{'right' if left else 'left'}\arraybackslash}}p{{{width:.0f}pt}}"
+
+
+def _width(cell: Cell) -> float:
+    def of(char: str) -> float:
+        if is_foreign(char):
+            return 42  # of its code point
+        return next((x for chars, x in _WIDTHS.items() if char in chars), 6.5 if char.isupper() else 4.5)
+
+    return sum(map(of, cell.text)) * (1.12 if cell.bold else 1) + 16 * len(cell.cites) + 8 * cell.indent + 1
