@@ -4,6 +4,7 @@ Margins are set in inches: automatic layout draws each figure twice, which doubl
 """
 
 import math
+import os
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -62,7 +63,7 @@ def heat_map_chart(table: Table) -> Chart:
     wide = max(len(grid.intervals) for grid in maps)
     height = 0.45 * max(len(grid.frames) for grid in maps)
     figure, panels = _panels(table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3)
-    for axes, grid in zip(panels, maps, strict=True):
+    for axes, grid, title in zip(panels, maps, cut_apart([grid.title for grid in maps], 32), strict=True):
         for (frames, interval), row in grid.cells.items():
             x, y = grid.intervals.index(interval), grid.frames.index(frames)
             fill, ink = heat_colours(grid.shade(row))
@@ -73,7 +74,7 @@ def heat_map_chart(table: Table) -> Chart:
         axes.set_xticks(range(len(grid.intervals)), [str(step or "unif.") for step in grid.intervals])
         axes.set_yticks(range(len(grid.frames)), map(str, grid.frames))
         axes.set(xlim=(-0.5, len(grid.intervals) - 0.5), ylim=(len(grid.frames) - 0.5, -0.5))
-        axes.set(title=_short(grid.title, 32), xlabel="Interval", frame_on=False)
+        axes.set(title=title, xlabel="Interval", frame_on=False)
         axes.tick_params(length=0)
         axes.grid(False)
     panels[0].set_ylabel("Frames")
@@ -245,9 +246,24 @@ def _cost_points(rows: list[Row]) -> tuple[list[float], list[float]]:
 
 
 def _legend(figure: Figure, handles: dict[str, Any]) -> None:
-    labels = [_short(label, 30) for label in handles]
+    labels = cut_apart(list(handles), 30)
     across = 4 if max(map(len, labels)) <= 16 else 3
     figure.legend(handles.values(), labels, loc="lower center", ncols=across, fontsize=8, borderaxespad=0.1)
+
+
+def cut_apart(texts: Sequence[str], limit: int) -> list[str]:
+    """Long texts, cut in the middle. Those that would look the same keep the place where they part."""
+    labels = [_short(text, limit) for text in texts]
+
+    def around_difference(text: str, label: str) -> str:
+        twins = [other for other, cut in zip(texts, labels, strict=True) if cut == label and other != text]
+        if not twins:
+            return label
+        end = max(len(os.path.commonprefix([text, other])) for other in twins) + 5  # noqa: RUF071
+        return printable(f"{text[:8]}…{text[max(8, end - limit + 10) : end]}") + "…" * (end < len(text))
+
+    parted = list(map(around_difference, texts, labels))
+    return [f"{n}. {text}"[:limit] if parted.count(text) > 1 else text for n, text in enumerate(parted, 1)]
 
 
 def _short(text: str, limit: int) -> str:

@@ -67,7 +67,11 @@ def escape(value: object) -> str:
 
 def _breakable(word: re.Match[str]) -> str:
     """TeX would let a long name or setting run out of its column."""
-    return re.sub(r"(?<=[^\W\d])[_.=/,](?=\w)|[^\W_]{10}(?=[^\W_]{5})", rf"\g<0>{_BREAK}", word[0])
+    return re.sub(
+        r"[_=/|](?=\w)|[.,:](?=[^\W\d])|[A-Z]{5}(?=[A-Z]{2})|[^\W_]{9}(?=[^\W_]{4})",
+        rf"\g<0>{_BREAK}",
+        word[0],
+    )
 
 
 def is_foreign(char: str) -> bool:
@@ -83,7 +87,8 @@ def floats(sheet: Sheet) -> Iterator[Float]:
         body, head = max((_width(line[index]) for line in lines), default=0), _width(Cell(title))
         wraps = index < sheet.text_columns or body > _WIDEST_NUMBER
         natural.append(max(body, head))
-        floor = max(_NARROWEST, min(body / 3, 130)) if wraps else max(body, _NARROWEST - 10)
+        word = min(max((_width(Cell(word)) for word in title.split()), default=0), _WIDEST_NUMBER)
+        floor = max(_NARROWEST, min(body / 3, 130)) if wraps else max(body, word)
         least.append(min(natural[-1], floor))
     for indices in _side_by_side(least, min(_KEYS, sheet.text_columns)):
         wide = _total(least, indices) > _COLUMN

@@ -1,6 +1,5 @@
 """The tables that go into a paper: each model's chosen row, all datasets side by side, and ablations."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
@@ -25,6 +24,8 @@ _MARKS = {
     "‡": "Trained on train and val.",
     "∗": "Not confirmed at its source.",
 }
+# Parts of a setup that put a row on other terms than its neighbours, and so stay in its name.
+_OTHER_TERMS = ("dataset.", "also.", "linear probe", "evaluation of", "ONNX")
 _NONE = Cell("–")
 
 
@@ -77,15 +78,14 @@ def _overview(board: Board, tables: list[Table]) -> PaperTable:
         shown += chosen.values()
         for name, cell in zip(chosen, _scores(board, table, list(chosen.values()), metric.key), strict=True):
             ours.setdefault(name, [_NONE] * len(tables))[place] = cell
-        scored = [(*key, x[metric.key]) for key, x in _published(board, table).items() if metric.key in x]
-        names = Counter(name for name, _, _ in scored)
-        for method, sampled, value in scored:
-            name = Cell(f"{method} {sampled}" if names[method] > 1 else method)
-            theirs.setdefault(name, [_NONE] * len(tables))[place] = Cell(value)
+        published = _published(board, table).items()
+        for name, value in [(name, x[metric.key]) for (name, _), x in published if metric.key in x][-1:]:
+            theirs.setdefault(Cell(name), [_NONE] * len(tables))[place] = Cell(value)
     above, below = ([[name, *cells] for name, cells in part.items()] for part in (theirs, ours))
     caveats = [(text, name) for table, name in zip(tables, headings, strict=True) for text in table.caveats]
     caption = [
         f"Test {metric.word}{metric.axis} on each dataset.",
+        *["Of the published scores on file, each dataset's best is shown."] * bool(above),
         _legend(tables, shown, above),
         *(f"{', '.join(n for _, n in alike)}: {alike[0][0]}" for alike in partition(caveats, lambda c: c[0])),
     ]
@@ -119,7 +119,8 @@ def _ablation(board: Board, table: Table, gaps: Gaps, against: Collection[str]) 
         "Each indented row names what it changes in the row that heads its block. Δ is its paired difference "
         "from that row, with a 95% interval that is not corrected for the number of rows."
     )
-    notes = [legend, _spread_note([table], shown), "Bold: the best of a block.", *table.caveats]
+    bold = "Bold: the best of a block."
+    notes = [legend, _spread_note([table], shown), _sampling_note(shown), bold, *table.caveats]
     sheet = Sheet("", ["Setting", display.score_title(table), "Δ"], lines, 1, rules=rules)
     caption = [*_about(table, "Ablation: "), *map(Cell, filter(None, notes))]
     return PaperTable(f"{table.id}-ablation", caption, sheet)
@@ -127,14 +128,21 @@ def _ablation(board: Board, table: Table, gaps: Gaps, against: Collection[str]) 
 
 def _chosen(table: Table) -> dict[Cell, Row]:
     """Each model's row, by name. Where validation chose none all are given, as test must not choose."""
+    models = [[best] if best else rows for rows, best in by_model(table)]
+    everywhere = display.shared_setup([row for shown in models for row in shown])
     chosen: dict[Cell, Row] = {}
-    for rows, best in by_model(table):
-        shared = display.shared_setup(rows)
-        for row in [best] if best else rows:
-            name, own = _name(row), [part for part in display.setup(row) if part not in shared]
-            own = [row.sampling] * any(other.sampling != row.sampling for other in rows) + own
-            if not best and own:
-                name = name._replace(text=f"{name.text} ({'; '.join(own)})")
+    for shown in models:
+        shared = display.shared_setup(shown)
+        for row in shown:
+            own = [row.sampling] * any(other.sampling != row.sampling for other in shown) + [
+                part
+                for part in display.setup(row)
+                if part not in shared
+                or part.startswith(_OTHER_TERMS)
+                or (part.startswith("data=") and part not in everywhere)
+            ]
+            name = _name(row)
+            name = name._replace(text=name.text + f" ({'; '.join(own)})" * bool(own))
             if any(name.text == taken.text for taken in chosen):  # a display name may be another's title
                 name = name._replace(text=f"{name.text} ({row.runs[0].name})")
             chosen[name] = row
@@ -198,9 +206,12 @@ def _published(board: Board, table: Table) -> dict[tuple[str, str], dict[str, st
     entries.sort(
         key=lambda entry: (metrics.index(entry["metric"]), table.metric.sign * float(entry["value"]))
     )
-    found = {}
-    for alike in partition(entries, itemgetter("method", "protocol", "input", "frames", "interval")):
-        first = alike[0]
+    found, methods = {}, []
+    for alike in partition(entries, itemgetter("method", "protocol", "input")):
+        once = len({entry["metric"] for entry in alike}) == len(alike)
+        methods += [alike] if once else partition(alike, itemgetter("frames", "interval"))
+    for alike in methods:
+        first = max(alike, key=itemgetter("frames"))  # not every score's source states the sampling
         varied = any(e["method"] == first["method"] and e["input"] != first["input"] for e in board.published)
         marks = (
             "†"
@@ -235,6 +246,7 @@ def _legend(tables: list[Table], rows: list[Row], published: list[list[Cell]]) -
     parts = [
         _spread_note(tables, rows),
         "Each model's setting was chosen on validation." * compared,
+        _sampling_note(rows) * (len(tables) == 1),
         "Lower is better." * (tables[0].metric.sign < 0),
         f"Bold: the best{' of our runs' * bool(published)}." * (len(rows) > 1),
         *(
@@ -244,6 +256,10 @@ def _legend(tables: list[Table], rows: list[Row], published: list[list[Cell]]) -
         ),
     ]
     return " ".join(filter(None, parts))
+
+
+def _sampling_note(rows: list[Row]) -> str:
+    return "Sampling is frames × interval." * any(row.interval for row in rows)
 
 
 def _spread_note(tables: list[Table], rows: list[Row]) -> str:
