@@ -20,7 +20,7 @@ RELEASE = Release(
     layout="Put the signer<N>_sample<M>_color.mp4 files in train/, val/ and test/, beside the labels.",
 )
 SIGN_LIST = "SignList_ClassId_TR_EN.csv"
-_LINE = r'(?P<id>signer(?P<signer>\d+)_sample\d+)(?:_color)?(?:\.mp4)?["\s,;]+(?P<class>\d+)'
+_LINE = r'(?P<id>signer(?P<signer>\d+)_sample\d+)(?:_color)?(?:\.mp4)?["\s,;]+(?P<class>\d+)(?:\.0)?'
 _HOME = "https://cvml.ankara.edu.tr/datasets/"
 
 

@@ -33,7 +33,8 @@ def _sample(row: Row, *, with_points: bool) -> Sample:
     path = row.path.parent / row.cells["path"].replace("\\", "/")
     # A clip that is itself a file of keypoints would be read in place of dataset.keypoints.
     clip = path if with_points else path.with_suffix(".mp4")
-    return Sample(path.stem, clip, row.cells["sign"], row.cells["participant_id"], "train")
+    signer = row.cells["participant_id"].removesuffix(".0")
+    return Sample(path.stem, clip, row.cells["sign"], signer, "train")
 
 
 SPECS = {

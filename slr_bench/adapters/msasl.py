@@ -43,9 +43,9 @@ def list_msasl(root: Path, size: int, keypoints: Path | None = None) -> Listing:
         with _document(table) as rows:
             for number, row in enumerate(rows):
                 sample = _sample(row, split, table.parent, seen)
-                if row["label"] not in range(size):
+                if (label := int(row["label"])) not in range(size):
                     continue
-                samples.append(sample._replace(label=classes[row["label"]]))
+                samples.append(sample._replace(label=classes[label]))
                 if path := ready_cut.get(sample.id) or ready_cut.get(f"{split}/{row['clean_text']}{number}"):
                     cut[sample.id] = path
     samples = copy.locate(samples, keypoints, lambda path: path.stem.partition("&")[0], any_copy=True)

@@ -24,17 +24,15 @@ _HOME = "https://www-i6.informatik.rwth-aachen.de/~koller/RWTH-PHOENIX-2014-T/"
 
 
 def list_phoenix(root: Path, keypoints: Path | None = None) -> Listing:
-    copy = Copy("phoenix2014t", root, skip=_NAME.fullmatch)  # those folders hold nearly a million frames
+    copy = Copy("phoenix2014t", root)
     tables = copy.split_files(rf"PHOENIX-2014-T\.{SPLIT}\.corpus\.csv", "PHOENIX-2014-T.train.corpus.csv")
-    frames = _frames(next(iter(tables.values())))
     listed = [
-        (row, _sample(row, split, frames))
+        (row, _sample(row, split))
         for split, table in tables.items()
         for row in read_table(table, ("name", "speaker", "orth", "translation"), (), code_pages=["cp1252"])
     ]
-    samples = distinct(listed)
     return replace(
-        RELEASE.listing((), samples if frames.is_dir() else copy.locate(samples, keypoints)),
+        RELEASE.listing((), copy.locate(distinct(listed), keypoints)),
         sentences={sample.id: composed(row.cells["translation"]) for row, sample in listed},
         glosses={sample.id: row.cells["orth"] for row, sample in listed},
         gloss_tokens=str.split,  # the makers' WER tells loc-NORD from NORD by the letter case
@@ -42,17 +40,12 @@ def list_phoenix(root: Path, keypoints: Path | None = None) -> Listing:
     )
 
 
-def _frames(table: Path) -> Path:
-    """The makers' frames or, where only a resized set was kept, that."""
-    features = (table.parents[2] if table.parent.name == "manual" else table.parent) / "features"
-    sets = sorted(features.glob("fullFrame-*"))
-    return sets[0] if sets and features / FRAMES not in sets else features / FRAMES
-
-
-def _sample(row: Row, split: Split, frames: Path) -> Sample:
+def _sample(row: Row, split: Split) -> Sample:
     if not (named := _NAME.fullmatch(name := row.cells["name"])):
         raise row.error(f"name is {name!r}, which is not one of PHOENIX-2014T's. Get the table again.")
-    path = frames.joinpath("dev" if split == "val" else split, name)  # the table's <name>/1/ does not exist
+    top = row.path.parents[2] if row.path.parent.name == "manual" else row.path.parent
+    # The table's own column says <name>/1/, which does not exist.
+    path = top.joinpath("features", FRAMES, "dev" if split == "val" else split, name)
     return Sample(name, path, "", row.cells["speaker"], split, recording=named[1], listed_split=split)
 
 

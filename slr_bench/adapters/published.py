@@ -12,24 +12,31 @@ from slr_bench.adapters.listing import SPLIT_NAMES, Listing
 from slr_bench.errors import InputError
 from slr_bench.manifest import SPLITS, Sample, Split
 from slr_bench.manifest.protocols import Protocol, official, official_by_signer, signer_folds
-from slr_bench.manifest.tables import Row, read_annotations
-from slr_bench.video.forms import Form, file_form
+from slr_bench.manifest.tables import Row, text_lines
+from slr_bench.video.forms import Form, clip_form, file_form
 
 SPLIT = f"(?P<split>{'|'.join(SPLIT_NAMES)})"  # in the pattern of a file's name
 DEPTH = LEVELS_ABOVE + 3
 
 
 class Copy:
-    """A user's copy of the dataset `name`: the files below `root`, but for the folders to `skip`."""
+    """A user's copy of the dataset `name`: the files below `root`."""
 
-    def __init__(self, name: str, root: Path, skip: Callable[[str], object] = lambda name: False) -> None:
+    def __init__(self, name: str, root: Path) -> None:
         self._name, self.root = name, root if root.is_dir() else root.parent
-        self._folders = [(folder, names) for folder, _, names in walk(self.root, DEPTH, skip)]
+        self._clips: dict[Form, list[Path]] = defaultdict(list)
+        self._others: list[Path] = []
+        folders: dict[Path, Form | None] = {}
+        for folder, _, names in walk(self.root, DEPTH, as_file=lambda f: folders.setdefault(f, clip_form(f))):
+            for file in names:
+                path = folder / file
+                form = file_form(file) or folders.get(path)
+                (self._clips[form] if form else self._others).append(path)
 
     def find(self, pattern: str) -> list[Path]:
         """The files with such a name, in any letter case, that lie nearest to the root."""
         matches = re.compile(pattern, re.IGNORECASE).fullmatch
-        paths = [folder / name for folder, names in self._folders for name in names if matches(name)]
+        paths = [path for path in self._others if matches(path.name)]
         return [path for path in paths if len(path.parts) == len(paths[0].parts)]
 
     def file(self, pattern: str, usual_name: str) -> Path:
@@ -48,7 +55,7 @@ class Copy:
         return {split: self._only(found[split]) for split in SPLITS if split in found}
 
     def videos(self) -> list[Path]:
-        return list(self._files(Form.VIDEO))
+        return self._clips[Form.VIDEO]
 
     def locate(
         self,
@@ -60,13 +67,19 @@ class Copy:
     ) -> list[Sample]:
         """The samples, which come with their paths in the makers' layout, with the paths of this copy.
 
-        `key` tells which clip a file is. Keypoint files serve in a copy without any of the videos, unless
-        others were asked for as `keypoints`. Two files for one clip are refused, unless `any_copy` will do.
+        `key` tells which clip a file is. One form serves for all clips, the one that most have. That is
+        keypoints only in a copy without pictures, and if no others were asked for as `keypoints`.
+        Two files that are equally like the makers' are refused, unless `any_copy` will do.
         """
         wanted = [key(sample.path) for sample in samples]
-        found = _by_key(self.videos(), key, set(wanted))
-        if not (found or keypoints):
-            found = _by_key(self._files(Form.KEYPOINT_FILE), key, set(wanted))
+        forms = {form: _by_key(self._clips[form], key, set(wanted)) for form in Form}
+        pictures = [found for form, found in forms.items() if found and not form.is_keypoints]
+        makers = {sample.path for sample in samples}
+        found = max(
+            pictures or ([] if keypoints else forms.values()),
+            key=lambda found: (len(found), any(not makers.isdisjoint(paths) for paths in found.values())),
+            default={},
+        )
         if any_copy:  # the largest, as others may have been cut
             found = {name: [max(paths, key=os.path.getsize)] for name, paths in found.items()}
         return [
@@ -74,12 +87,9 @@ class Copy:
             for sample, name in zip(samples, wanted, strict=True)
         ]
 
-    def _files(self, form: Form) -> Iterable[Path]:
-        return (folder / name for folder, names in self._folders for name in names if file_form(name) is form)
-
     def _nearest(self, paths: list[Path], expected: Path) -> Path:
-        if len(paths) == 1:
-            return paths[0]
+        if expected in paths:
+            return expected
         likeness = {p: (p.parent.name == expected.parent.name, p.suffix == expected.suffix) for p in paths}
         return self._only([path for path in paths if likeness[path] == max(likeness.values())])
 
@@ -110,12 +120,12 @@ def read_lines(path: Path, pattern: str, example: str) -> list[Row]:
     """A file with a clip on each line. The cells are the pattern's groups. A header is passed over."""
     rows: list[Row] = []
     clip = re.compile(rf'["\s]*{pattern}["\s,;]*')
-    for number, line in enumerate(read_annotations(path).decode("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(map(str.strip, text_lines(path, ())), 1):
         row = Row(path, number, found.groupdict() if (found := clip.fullmatch(line)) else {})
         if found:
             rows.append(row)
         elif re.search(r"\w" if rows else r"\d", line):
-            raise row.error(f"it is {line[:80]!r}. Give a line such as {example}, in a UTF-8 file.")
+            raise row.error(f"it is {line[:80]!r}. Give a line such as {example}.")
     if not rows:
         raise InputError(f"{path} lists no clip. Get the makers' file again.")
     return rows

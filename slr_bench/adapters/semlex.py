@@ -7,7 +7,7 @@ from slr_bench.adapters.listing import SPLIT_NAMES, Listing
 from slr_bench.adapters.published import Copy, Release
 from slr_bench.adapters.spec import DatasetSpec
 from slr_bench.manifest import Sample
-from slr_bench.manifest.tables import Row, read_table
+from slr_bench.manifest.tables import Row, composed, read_table
 
 RELEASE = Release(
     "Sem-Lex",
@@ -30,7 +30,7 @@ def list_semlex(root: Path, keypoints: Path | None = None) -> Listing:
 
 
 def _sample(row: Row) -> Sample:
-    video, label = row.cells["video_id"], row.cells.get("label")
+    video, label = row.cells["video_id"], composed(row.cells.get("label", ""))
     if not (split := SPLIT_NAMES.get(row.cells["split"].lower())):
         raise row.error(f"split is {row.cells['split']!r}. Give train, val or test.")
     if not label:

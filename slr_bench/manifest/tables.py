@@ -125,7 +125,7 @@ def open_table(path: Path, fit: Fit, *, code_pages: Sequence[str] = ()) -> Table
     """Its header is the row near the top that fits best or, if none does, the first."""
     if path.suffix.lower() in SHEET_SUFFIXES:
         return _open_sheet(path, fit)
-    lines = _lines(path, code_pages)
+    lines = text_lines(path, code_pages)
 
     def tops(separators: str) -> Iterator[Table]:
         for number, line in enumerate(lines[:HEADER_LINES], 1):
@@ -198,7 +198,7 @@ def read_annotations(path: Path) -> bytes:
         ) from None
 
 
-def _lines(path: Path, code_pages: Sequence[str]) -> list[str]:
+def text_lines(path: Path, code_pages: Sequence[str]) -> list[str]:
     data = read_annotations(path)
     # The threshold is out of reach because a table of ids looks like noise, and is still valid text.
     decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", *code_pages], threshold=99)

@@ -99,6 +99,16 @@ def test_keypoints_below_the_root_serve_only_without_videos_and_without_others_a
     assert own.digest != asked.digest
 
 
+def test_a_copy_made_of_frames_is_read_in_place_of_a_few_videos(citizen):
+    for number, path in enumerate(sorted((citizen / "videos").iterdir())):
+        (frames := citizen / "frames" / path.stem).mkdir(parents=True)
+        for frame in range(3):
+            Image.new("RGB", (16, 16), (50 * number, frame, 0)).save(frames / f"{frame}.png")
+    assert {s.path.parent.name for s in load_manifest("asl_citizen", citizen).samples} == {"videos"}
+    path.unlink()
+    assert [s.path.parent.name for s in load_manifest("asl_citizen", citizen).samples] == ["frames"] * 5
+
+
 @pytest.mark.parametrize(
     "name",
     ["asl_citizen", "autsl", "msasl100", "include50", "semlex", "bukva", "google_islr", "phoenix2014t"],
