@@ -52,9 +52,14 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def keep_freed_memory() -> None:
-    """glibc maps each large tensor afresh, and on a CPU the page faults cost as much as the arithmetic."""
+def keep_freed_memory(on: bool = True) -> None:
+    """glibc maps each large tensor afresh, and on a CPU the page faults cost as much as the arithmetic.
+
+    Kept memory falls into pieces, and a training step may then hold twice what it needs.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, -1)
+        libc.mallopt(_M_MMAP_MAX, 0 if on else 2**16)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1 if on else 2**17)
+        if not on:
+            libc.malloc_trim(0)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from slr_bench.config.settings import TrainerSettings
 from slr_bench.errors import InputError
-from slr_bench.machine import free_memory, usable_cores
+from slr_bench.machine import free_memory, keep_freed_memory, usable_cores
 from slr_bench.models import Model
 from slr_bench.training.hardware import Hardware
 
@@ -83,6 +83,7 @@ class NormPasses:
                 if least > room:
                     raise self._refusal(f"about {least / 2**30:.1f} GB, and {room / 2**30:.1f} GB are free")
                 room = room * hardware.cores // max(usable_cores(), hardware.cores)  # other jobs want theirs
+                keep_freed_memory(2.5 * least < room)
             needed |= plain > 0.7 * room
         if needed:
             self._recompute()
@@ -144,7 +145,7 @@ def bytes_per_frame(model: Model, hardware: Hardware) -> tuple[float, float]:
 
     everything = total({address: tensor for part in stored.values() for address, tensor in part.items()})
     between, largest = total(stored.pop("between", {})), max(map(total, stored.values()), default=0)
-    return everything + largest, min(everything + largest, between + 1.5 * largest)
+    return everything + largest, min(everything + largest, between + 2 * largest)
 
 
 @contextmanager

@@ -55,9 +55,10 @@ def test_little_memory_recomputes_and_too_little_is_refused(monkeypatch):
     model = slr_bench.create_model("i3d_r50", num_classes=2, frames=4, size=64, weights="none")
     before, trainer = {k: v.clone() for k, v in model.state_dict().items()}, compose([])[0].settings().trainer
     plain, least = (16 * 4 * each for each in passes.bytes_per_frame(model, CPU))
-    assert least < 0.7 * plain
+    assert least < 0.8 * plain
     torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
     monkeypatch.setattr(passes, "usable_cores", lambda: 1)
+    monkeypatch.setattr(passes, "keep_freed_memory", lambda on: None)
 
     def recomputes(room):
         monkeypatch.setattr(passes, "free_memory", lambda: room)
