@@ -31,6 +31,7 @@ bench: install
 	$(BIN)/python benchmarks/sweep.py
 	$(BIN)/python benchmarks/manifest.py
 	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/report.py --size asl_citizen --runs 36
 	$(BIN)/python benchmarks/curation.py
 	$(BIN)/python benchmarks/baseline.py
 	$(BIN)/python benchmarks/commands.py

@@ -1,5 +1,6 @@
 """Time a full report on made-up runs of Slovo's size: `python benchmarks/report.py [--runs 36 360]`.
 
+`--size asl_citizen` has 33,000 test clips of 2,731 classes.
 `--task ctc` or `--task translation` times runs of How2Sign's size instead.
 Each report runs in a new process, so imports count. The predictions are random; only the times mean anything.
 """
@@ -24,7 +25,8 @@ from slr_bench.results.record import Cost, Data, Epoch, Record, write_record
 from slr_bench.results.sentences import save_sentences
 
 SENTENCES, VOCABULARY = {"val": 1741, "test": 2357}, 16_000
-TEST_CLIPS, VAL_CLIPS, CLASSES, SIGNERS = 5100, 1500, 1001, 140
+# Test clips, validation clips, classes and signers.
+SIZES = {"slovo": (5100, 1500, 1001, 140), "asl_citizen": (33_000, 10_300, 2731, 52)}
 GRID = list(itertools.product(["mvit_v2_s", "swin3d_l", "i3d_r50"], [16, 32, 48], [1, 2, 3, 4]))
 REPORT = """
 import pathlib, sys
@@ -33,28 +35,30 @@ write_report([pathlib.Path(sys.argv[1])], pathlib.Path(sys.argv[2]))
 """
 
 
-def write_runs(folder: Path, count: int) -> None:
+def write_runs(folder: Path, count: int, size: str) -> None:
     """Each pass over the grid has another learning rate, so every run is a row: the slowest case."""
+    test_clips, val_clips, class_count, signer_count = SIZES[size]
     rng = np.random.default_rng(0)
-    classes = [f"жест {index}" for index in range(CLASSES)]
-    signers = [rng.bytes(16).hex() for _ in range(SIGNERS)]
-    ids = [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(TEST_CLIPS + VAL_CLIPS)]
+    classes = [f"жест {index}" for index in range(class_count)]
+    signers = [rng.bytes(16).hex() for _ in range(signer_count)]
+    ids = [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(test_clips + val_clips)]
     ease = rng.random(len(ids))
     for index in range(count):
         model, frames, interval = GRID[index % len(GRID)]
         skill = 0.6 - 0.008 * (index % len(GRID)) + 0.03 * rng.random()
         right = ease + rng.normal(0, 0.2, len(ids)) < skill
         ranks = np.where(right, 1, 1 + rng.geometric(0.15, len(ids))).tolist()
+        slips = rng.integers(1, class_count, len(ids)).tolist()  # random guesses make the largest page
         rows = [
             Prediction(
                 id=ids[clip],
-                split="test" if clip < TEST_CLIPS else "val",
-                signer=signers[clip % SIGNERS],
-                label=classes[clip % CLASSES],
-                predicted=classes[(clip + rank - 1) % CLASSES],
+                split="test" if clip < test_clips else "val",
+                signer=signers[clip % signer_count],
+                label=classes[clip % class_count],
+                predicted=classes[(clip + (rank > 1) * slips[clip]) % class_count],
                 rank=rank,
                 score=ease[clip],
-                seen_signer=clip % SIGNERS < 90,
+                seen_signer=clip % signer_count < 90,
                 repeats_train=clip % 50 == 0,
             )
             for clip, rank in enumerate(ranks)
@@ -79,12 +83,12 @@ def write_runs(folder: Path, count: int) -> None:
                 synthetic=True,
                 fps=30,
                 classes=classes,
-                total_classes=CLASSES,
+                total_classes=class_count,
                 coverage={},
                 absent={},
                 padding=max(0, 1 - 50 / frames / interval),
             ),
-            metrics={"test": compute_metrics(rows[:TEST_CLIPS]), "val": compute_metrics(rows[TEST_CLIPS:])},
+            metrics={"test": compute_metrics(rows[:test_clips]), "val": compute_metrics(rows[test_clips:])},
             selected_epoch=40,
             history=[
                 Epoch(
@@ -156,20 +160,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, nargs="+", default=[36, 360])
     parser.add_argument("--task", choices=["ctc", "translation"])
+    parser.add_argument("--size", choices=SIZES, default="slovo")
     options = parser.parse_args()
     for count in sorted(options.runs):
         with tempfile.TemporaryDirectory() as scratch:
             if options.task:
                 write_sentence_runs(Path(scratch, "runs"), count, options.task)
             else:
-                write_runs(Path(scratch, "runs"), count)
+                write_runs(Path(scratch, "runs"), count, options.size)
             before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
             command = [sys.executable, "-c", REPORT, f"{scratch}/runs", f"{scratch}/report"]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+            page = Path(scratch, "report/leaderboard.html").stat().st_size / 1e6
         cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         megabytes = after.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        print(f"{count} runs: {wall:.1f} s wall, {cpu:.1f} s CPU, {megabytes:.0f} MB at the peak")
+        print(
+            f"{count} runs: {wall:.1f} s wall, {cpu:.1f} s CPU, {megabytes:.0f} MB at the peak, page {page:.1f} MB"
+        )
 
 
 if __name__ == "__main__":

@@ -7,10 +7,11 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from slr_bench.cli import run
 from slr_bench.reports.stats.clips import Clips
-from slr_bench.reports.stats.counts import error_counts, error_rate
+from slr_bench.reports.stats.counts import error_rate
 from slr_bench.reports.stats.pairs import paired_gaps
 from slr_bench.reports.stats.signs import Accuracy
 from slr_bench.results.predictions import SentencePrediction, read_columns
+from slr_bench.results.word_errors import error_counts
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from slr_bench.reports.render import display
 from slr_bench.reports.render.sheets import Cell, Sheet
 
 _COLUMN, _PAGE = 218, 450  # a little under ACL's, which are the narrowest of the usual styles
-_BETWEEN = 8  # columns; twice the \tabcolsep that sheet.tex sets
-_NARROWEST, _WIDEST_NUMBER = 62, 90  # of a column that wraps, and of one that does not
+_BETWEEN = 6  # columns; twice the \tabcolsep that sheet.tex sets
+_NARROWEST, _WIDEST_NUMBER = 58, 90  # of a column that wraps, and of one that does not
 _LINES = 34  # in one float, which leaves room for a long caption
 _KEYS = 3  # columns that tell the rows apart, and so are repeated
 _BREAK = "\u200b"
@@ -50,7 +50,14 @@ _ESCAPES = str.maketrans(
     )
 )
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0303\u0308]")
-_WIDTHS = {" ijlI.,:;!'[]": 2.9, "frst()-†‡∗": 3.6, "mwMW%@…": 7.8, "+−×±=<>&#≈": 6.7}
+_WIDTHS = {
+    "ijl.,:;!'[]": 2.4,
+    " I": 2.9,
+    "0123456789–": 4.25,
+    "frst()-†‡∗": 3.6,
+    "mwMW%@…": 7.8,
+    "+−×±=<>&#≈": 6.7,
+}
 
 
 class Float(NamedTuple):
@@ -62,7 +69,8 @@ class Float(NamedTuple):
 
 def escape(value: object) -> str:
     text = re.sub(r"\S{13,}", _breakable, printable(value))
-    return re.sub(r"-\{\}(?!-)", "-", text.translate(_ESCAPES))
+    text = re.sub(r"-\{\}(?!-)", "-", text.translate(_ESCAPES))
+    return re.sub(r"(?<=\d) (\$\\(?:pm|times)\$) (?=\d)", r"\\,\1\\,", text)  # a score stays on one line
 
 
 def _breakable(word: re.Match[str]) -> str:
@@ -92,11 +100,16 @@ def floats(sheet: Sheet) -> Iterator[Float]:
         least.append(min(natural[-1], floor))
     for indices in _side_by_side(least, min(_KEYS, sheet.text_columns)):
         wide = _total(least, indices) > _COLUMN
-        widths = _widened(least, natural, indices, _PAGE if wide else _COLUMN)
-        columns = "".join(
-            _column(widths[i], wraps=widths[i] < natural[i], left=i < sheet.text_columns) for i in indices
-        )
-        header, batch, height = [sheet.header[i] for i in indices], [], 0  # type: ignore[var-annotated]
+        room = _PAGE if wide else _COLUMN
+        widths = _widened(least, natural, indices, room)
+        # The column that lacks most also gets what room the paper has beyond the narrowest style's.
+        elastic = max(indices, key=lambda index: natural[index] - widths[index])
+        sizes = {i: f"{widths[i]:.0f}pt" for i in indices if widths[i] < natural[i]}
+        if elastic in sizes:
+            sizes[elastic] = rf"\dimexpr\linewidth-{room - widths[elastic]:.0f}pt\relax"
+        columns = "".join(_column(sizes.get(i), left=i < sheet.text_columns) for i in indices)
+        header, height = [sheet.header[i] for i in indices], 0
+        batch: list[tuple[bool, list[Cell]]] = []
         for number, line in enumerate(lines):
             own = max(math.ceil(_width(line[i]) / widths[i]) for i in indices)
             if batch and height + own > _LINES:
@@ -132,10 +145,10 @@ def _widened(least: list[float], natural: list[float], indices: list[int], room:
     return widths
 
 
-def _column(width: float, *, wraps: bool, left: bool) -> str:
-    if not wraps:
+def _column(width: str | None, *, left: bool) -> str:
+    if not width:
         return "l" if left else "r"
-    return rf">{{\ragged{'right' if left else 'left'}\arraybackslash}}p{{{width:.0f}pt}}"
+    return rf">{{\ragged{'right' if left else 'left'}\arraybackslash}}p{{{width}}}"
 
 
 def _width(cell: Cell) -> float:
@@ -144,4 +157,4 @@ def _width(cell: Cell) -> float:
             return 42  # of its code point
         return next((x for chars, x in _WIDTHS.items() if char in chars), 6.5 if char.isupper() else 4.5)
 
-    return sum(map(of, cell.text)) * (1.12 if cell.bold else 1) + 16 * len(cell.cites) + 8 * cell.indent + 1
+    return sum(map(of, cell.text)) * (1.12 if cell.bold else 1) + 16 * len(cell.cites) + 8 * cell.indent + 0.5

@@ -30,13 +30,13 @@ def paired_gaps(spreads: Iterable[Spread]) -> Gaps:
     scores, deviations, luck, between, doubt = [], [], [], [], []
     for by_repeat, own, clips in spreads:  # noqa: B007 - the clips are the same for all
         mean, freedom = own.mean(0), max(len(own) - 1, 1)
-        between_repeats = by_repeat.var() / freedom
+        between_clips, between_repeats = np.sum(mean**2), by_repeat.var() / freedom
         variance, _ = with_repeats(
-            mean @ mean, one_repeat=(own**2).sum(1).mean(), between_repeats=between_repeats, freedom=freedom
+            between_clips, one_repeat=(own**2).sum(1).mean(), between_repeats=between_repeats, freedom=freedom
         )
         scores.append(by_repeat.mean())
         deviations.append(mean)
-        luck.append(variance - mean @ mean)
+        luck.append(variance - between_clips)
         between.append(between_repeats)
         doubt.append(between_repeats**2 / freedom)
 
