@@ -61,8 +61,16 @@ def open_clip_table(path: Path, given: Mapping[str, str]) -> Table:
     first = [cell.strip() for cell in table.first[1] if cell.strip()]
     if len(first) > 1 and not header_fit(table.header, given) and (first[-1].isdecimal() or _clips_in(first)):
         records = [_list_entry(table, *record) for record in (table.first, *table.records)]
+        for line, (clip, _) in records if file_form(records[0][1][0]) else ():  # such as a row of totals
+            if not Path(clip).suffix and not (path.parent / clip).is_dir():
+                raise Row(path, line, {}).error(f"{clip!r} is no clip's path. Mend or remove the row.")
         return table._replace(header=["path", "label"], records=records)
-    return table._replace(records=list(table.records))
+    return table._replace(records=[record for record in table.records if not _is_header(record[1], table)])
+
+
+def _is_header(cells: Sequence[str], table: Table) -> bool:
+    """It comes again where two tables were joined."""
+    return all(column_name(cell) == name for cell, name in zip(cells, table.header, strict=False))
 
 
 def _clips_in(cells: Sequence[str]) -> list[int]:
@@ -92,13 +100,13 @@ def _has_digit(text: str) -> bool:
 
 
 def read_clip_table(table: Table, given: Mapping[str, str]) -> ClipTable:
+    if header_fit(table.header, given) and not table.records:
+        raise InputError(f"{table.path} has a header and no rows. Add one row for each clip.")
     columns = choose_columns(table, given)
     template = columns["path"] if TEMPLATE_FIELD.search(columns["path"]) else ""
     fields = {f"{{{name}}}": column_name(name) for name in TEMPLATE_FIELD.findall(template)}
     wanted = (fields or {"path": columns["path"]}) | {k: name for k, name in columns.items() if k != "path"}
     rows = list(table.rows(wanted, list(fields) or ["path"]))
-    if not rows:
-        raise InputError(f"{table.path} has a header and no rows. Add one row for each clip.")
     rows, notes = _without_variants(table, rows, spans_settled="start" in {*columns, *given})
     scaled = [ours for ours in ("start", "end", "duration") if MILLISECONDS.search(columns.get(ours, ""))]
     if template or scaled or "duration" in columns:
@@ -117,6 +125,8 @@ def _completed(row: Row, template: str, in_milliseconds: Sequence[str]) -> Row:
             cells[ours] = str(round(value / 1000, 6))
     row = row._replace(cells=cells)
     if (duration := row.seconds("duration")) is not None:
+        if cells.get("start") == "":
+            raise row.error("it has a duration and no start. Fill that in, with 0 for the file's start.")
         cells["end"] = str(round((row.seconds("start") or 0.0) + duration, 6))
     return row
 

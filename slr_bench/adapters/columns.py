@@ -106,9 +106,11 @@ def _common(table: Table, ours: str, chosen: Mapping[str, str]) -> dict[str, str
 
 def _no_path(table: Table) -> InputError:
     likely = [name for name in table.header if name and any(map(file_form, table.column(name)))]
+    remedy = "Make its first row the names of its columns, such as path and label"
+    if sum(map(bool, table.header)) > 1:
+        remedy += f", or give {setting('columns.path', likely[0] if likely else 'NAME')}"
     return InputError(
-        f"{table.path} has no header with a column for the path; it begins {_listed(table)}. Name one so in "
-        f"its first row, or give {setting('columns.path', likely[0] if likely else 'NAME')}."
+        f"{table.path} has no header with a column for the path; it begins {_listed(table)}. {remedy}."
     )
 
 
@@ -123,19 +125,27 @@ def _refuse_doubts(table: Table, chosen: Mapping[str, str], given: Mapping[str, 
         )
 
 
+def _misfit(table: Table, ours: str, chosen: Mapping[str, str]) -> str | None:
+    """A cell that cannot be a split or a time, in the column that was taken for one."""
+    fits = {"split": SPLIT_NAMES.get, "start": _TIME.fullmatch, "end": _TIME.fullmatch}.get(ours, str)
+    return next((text for text in table.column(chosen[ours]) if text and not fits(text.lower())), None)
+
+
 def _doubts(table: Table, chosen: Mapping[str, str], given: Mapping[str, str]) -> Iterator[str]:
     values = {name: set(table.column(name)) - {""} for name in _unused(table, chosen)}
     splits = [name for name in values if all(text.lower() in SPLIT_NAMES for text in values[name])]
     settled = {*chosen, *given, *(["end"] if "duration" in chosen else [])}
     for ours, looks in _LOOKS_LIKE.items():
         names = [name for name in values if re.fullmatch(looks, name)]
-        other_half = {"start": "end", "end": "start"}.get(ours)
+        other_half = {"start": "end", "end": "start"}.get(ours, "")
         if other_half:
             names = [name for name in names if all(map(_TIME.fullmatch, values[name]))]
         names = [*splits, *names] if ours == "split" else names
         without = f"To go without, give {setting(f'columns.{ours}', NONE)}."
         if other_half and "frame" in chosen.get(ours, ""):
             yield f"{chosen[ours]!r} counts frames. Add a column {ours} in seconds. {without}"
+        elif ours not in given and chosen.get(ours, ours) != ours and (odd := _misfit(table, ours, chosen)):
+            yield f"{chosen[ours]!r} is named like the {ours}, yet holds {odd!r}. Mend that. {without}"
         elif ours in settled:
             continue
         elif names:

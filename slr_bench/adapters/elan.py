@@ -50,7 +50,7 @@ def elan_glosses(
     named = defaultdict(list)
     for document in documents:
         named[name_key(document.path.stem)].append(document)
-    own = {s.id: _only(named[key], s.path) for s in samples if (key := name_key(s.id)) in named}
+    own = {s.id: _only(named[name], s.path) for s in samples if (name := name_key(s.id)) in named}
     of_videos = _match(documents, named, {sample.path for sample in samples if sample.id not in own})
     timed: dict[tuple[Path, str | None], Timed] = {}
     found: dict[str, Timed] = {}

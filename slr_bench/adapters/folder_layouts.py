@@ -1,7 +1,7 @@
 """The ways in which a tree of clips can be read, each as a pattern. Only a plain tree has just one."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +33,9 @@ def read_layout(paths: Sequence[Parts]) -> Layout:
     holders = {path[0] for path in paths if len(path) > 2}
     roles = ["*"] * depth
     # TRAIN and TEST are signs too: alone, such a folder is a split only when it holds folders.
-    stated = sorted(name for name in holders if name.lower() in SPLIT_NAMES)
+    stated = sorted(filter(split_named, holders))
+    if len(set(map(split_named, stated))) < 2:
+        stated = [name for name in stated if name.lower() in SPLIT_NAMES]
     for level, names in enumerate(levels):
         splits = set(map(split_named, names))
         if (level == 0 and stated) or (len(splits) > 1 and None not in splits):
@@ -65,8 +67,21 @@ def read_layout(paths: Sequence[Parts]) -> Layout:
         return Layout([*others, in_folder(first)], doubt)
     if rivals or any(_contradicts(paths, first, labels) for labels in in_names.values()):
         return Layout([*others, in_folder(first)], "can be read in more than one way")
+    if category := _category(paths, first):
+        innermost = "/".join([*roles[:first], "**/{label}/*"])
+        return Layout([innermost, in_folder(first)], f"has folders inside {category!r} that may be classes")
     last = max([first, *(level for level in range(depth) if level not in free)])
     return Layout(["/".join([*roles[:first], "{label}", *roles[first + 1 : last + 1], "**/*"])])
+
+
+def _category(paths: Sequence[Parts], level: int) -> str | None:
+    """A class's folder that holds only other folders, as with Animals/Dog and Animals/Cat beside Hello."""
+    inside: dict[str, set[str]] = defaultdict(set)
+    for path in paths:
+        if len(path) > level + 1:
+            inside[path[level]].add(path[level + 1] if len(path) > level + 2 else "")
+    found = (name for name, names in inside.items() if "" not in names and _may_be_classes(names))
+    return next((name for name in found if not all(map(split_named, inside[name]))), None)
 
 
 def _usual_depth(paths: Sequence[Parts]) -> int:

@@ -61,9 +61,8 @@ class Table(NamedTuple):
     separator: str = ""  # a sheet has none
 
     def column(self, name: str) -> Iterator[str]:
-        """Its cells, less the header where that is repeated."""
         index = self.header.index(name)
-        return (c[index].strip() for _, c in self.records if index < len(c) and c != self.first[1])
+        return (cells[index].strip() for _, cells in self.records if index < len(cells))
 
     def rows(self, columns: Mapping[str, str], required: Sequence[str]) -> Iterator[Row]:
         """`columns` gives the header's name for each of a row's cells. The `required` may not be empty."""
@@ -153,7 +152,7 @@ def _open_sheet(path: Path, fit: Fit) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_annotations(path)))
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        grids = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
+        grids = {sheet.name: sheet.to_python(skip_empty_area=False, preserve_errors=True) for sheet in sheets}
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it as 'CSV UTF-8'.") from None
     found, firsts = {}, []
@@ -177,6 +176,7 @@ def _open_sheet(path: Path, fit: Fit) -> Table:
 
 def _sheet_text(cell: object) -> str:
     """A sheet holds every number as a float, so the label 7 would be 7.0."""
+    cell = getattr(cell, "value", cell)  # an error such as #N/A must not pass for an empty cell
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, bool):

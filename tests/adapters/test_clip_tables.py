@@ -75,6 +75,7 @@ def test_columns_that_look_important_stop_the_load_until_they_are_settled(save, 
         ("path,label,end_time\na.mp4,x,1\n", "half a span", ["a.mp4#0.0-1.0"]),
         ("path,label,start_frame,end_frame\na.mp4,x,1,9\n", "in seconds", ["a.mp4"]),
         ("path,label,fold\na.mp4,x,1\n", "looks like the split", ["a.mp4"]),
+        ("path,label,subset\na.mp4,x,asl100\n", "yet holds 'asl100'", ["a.mp4"]),
         ("archivo,label\na.mp4,x\n", "no header with a column for the path", ["a.mp4"]),
         ("video,file,label\n7,a.mp4,x\n", "several columns", ["a.mp4"]),
         ("path,label,take\na.mp4,x,1\na.mp4,x,2\n", "only in take", ["a.mp4"]),
@@ -123,7 +124,7 @@ def test_a_list_file(inputs, name):
 
 
 def test_list_files_for_each_split(save, tmp_path):
-    save("my clip.mp4 3\nframes/a 120 4\n", "my_train_list.txt")
+    save("frames/a 120 4\nmy clip.mp4 3\n", "my_train_list.txt")
     save("b.mp4\tthank you\n", "my_test_list.txt")
     save("hello\n", "label_map.txt")
     assert {(s.id, s.label, s.listed_split) for s in listed(tmp_path)} == {
@@ -159,6 +160,8 @@ def workbook(path, **sheets):
     """The least that a spreadsheet program opens."""
 
     def cell(value):
+        if value is None:
+            return '<c t="e"><v>#DIV/0!</v></c>'
         return (
             f'<c t="inlineStr"><is><t>{value}</t></is></c>'
             if isinstance(value, str)
@@ -187,6 +190,8 @@ def test_a_sheet_gives_what_its_csv_gives(save, tmp_path):
     rows = [["My clips"], CLEAN.split()[0].split(","), ["a.mp4", "x", 1, "train", 0.1, 0.1 + 0.2], []]
     rows.append(["b.mp4", 7, 2, "test", 61.5, 62])
     assert listed(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], clips=rows)) == listed(save(CLEAN))
+    with pytest.raises(InputError, match="line 6: start is '#DIV/0!'"):
+        listed(workbook(tmp_path / "a.xlsx", clips=[*rows, ["c.mp4", "x", 1, "val", None, 3]]))
     with pytest.raises(InputError, match="each of the sheets 'old', 'new'"):
         listed(workbook(tmp_path / "b.xlsx", old=rows, new=rows))
     with pytest.raises(InputError, match="not a readable workbook"):

@@ -85,6 +85,17 @@ def test_any_other_tree_is_refused_with_the_pattern_that_reads_it(tmp_path, advi
         assert all(s.signer == truth[s.path][1] for s in right.samples)
 
 
+def test_a_category_or_an_unknown_split_among_the_rest(tmp_path, advice):
+    tree(tmp_path / "a", "{label}/{i}")
+    tree(tmp_path / "a", "Greetings/{label}s/{take}")
+    assert len(list_folder(tmp_path / "a", **advice("folder", tmp_path / "a")[1][0]).classes) == 4
+    tree(tmp_path / "b", "{split}_data/{label}/{take}")
+    (tmp_path / "b/val_data").rename(tmp_path / "b/eval_data")
+    message, offers = advice("folder", tmp_path / "b")
+    assert "'eval_data', which is not one" in message
+    assert {s.listed_split for s in list_folder(tmp_path / "b", **offers[0]).samples} == {"train", "test"}
+
+
 def test_what_a_pattern_leaves_out_is_counted(tmp_path, advice):
     tree(tmp_path, "zip/{name}/{label}_{take}")
     for stray in (

@@ -27,7 +27,7 @@ def manifest(tmp_path_factory):
     shutil.copy(root / "a.mp4", root / "copy.mp4")
     (root / "empty.mp4").touch()
     rows = [
-        "path,label,signer,split,start",
+        "path,label,signer,split,start,end",
         "a.mp4,None,ann,train,",
         "b.mp4,None,bo,val,0.8",
         f"copy.mp4,{ODD_LABEL},cy,test,",

@@ -131,7 +131,9 @@ def test_training_clips_are_known_under_any_name(clips, run, tmp_path, how):
     if how in ("listed", "span"):
         end = (lambda s: round(s.seconds - 0.04, 2)) if how == "span" else (lambda s: "")
         root = table(
-            tmp_path / "t.csv", [(s.path, s.label, "test", end(s)) for s in learnt], "path,label,split,end"
+            tmp_path / "t.csv",
+            [(s.path, s.label, "test", end(s)) for s in learnt],
+            "path,label,split,end,start",
         )
     else:
         if how == "among new clips":
@@ -244,7 +246,7 @@ def test_a_repeat_that_its_bytes_do_not_show_changes_the_fingerprint(clips, tmp_
     remux(clips[0] / "a/9.mp4", tmp_path / "remux.mov")
     learnt = [(clips[0] / "a" / f"{n}.mp4", "a", split, "") for n, split in ((9, "train"), (8, "val"))]
     for path, end, near in [("remux.mov", "", True), (learnt[0][0], 1, True), (learnt[0][0], "", False)]:
-        root = table(tmp_path / "t.csv", [*learnt, (path, "a", "test", end)], "path,label,split,end")
+        root = table(tmp_path / "t.csv", [*learnt, (path, "a", "test", end)], "path,label,split,end,start")
         manifest = settings(root).load()
         assert list(column(manifest, "repeats_train").values()) == [True]
         assert (manifest.fingerprint != replace(manifest, near_repeats=()).fingerprint) == near
