@@ -17,6 +17,12 @@ display_name: null  # of the model, in tables
 reader: pyav  # or decord
 logger: none  # or tensorboard, or wandb
 
+# For evaluate alone.
+corruption: null  # spoil the clips: all, or one such as blur, speed or jitter
+strength: null  # of the corruption, from 1 to 5; null: each
+embeddings: false  # save each clip's feature vector, and draw a map of them
+retrieval: false  # in place of the head, rank the signs by their nearest training clip
+
 dataset:
   root: null
   protocol: null  # the dataset's default

@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from slr_bench.runs.method import Job
 
 TRUST_FLAG = "--trust-code"
+_SPREAD = ("corruption", "strength")  # one value may stand for several runs
 
 _USAGE = f"""usage: slr-bench evaluate run=RUN [{TRUST_FLAG}] OVERRIDES
 
 RUN is a run's folder, an exported folder, or one of Slovo's released ONNX files.
 {TRUST_FLAG} imports the code that someone else's run names.
+corruption=all scores it on spoilt clips, embeddings=true saves and maps its features, and
+retrieval=true ranks the signs by their nearest training clip.
 These may be overridden: {CHANGEABLE}"""
 
 
@@ -43,7 +46,10 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
         overrides = job.overrides[1:]
         keys = [key_of(word) for word in overrides if not word.startswith("-")]
         method = evaluation_of(path, Changes(job.config, keys, trust_code), once)
-        orders.append(Order(method, shareable_command("evaluate", ["run=RUN", *overrides])))
+        others = [word for word in overrides if key_of(word) not in _SPREAD]
+        for variant in method.variants():
+            own = [f"{key}={value}" for key in _SPREAD if (value := getattr(variant.settings, key))]
+            orders.append(Order(variant, shareable_command("evaluate", ["run=RUN", *others, *own])))
     jobs = plan_jobs(orders, once)
     run_sweep(jobs)
     return jobs

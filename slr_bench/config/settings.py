@@ -74,6 +74,10 @@ class Settings(Section):
     loss: Pluggable = unless_default(Pluggable())
     optimizer: Pluggable = unless_default(Pluggable())
     also: dict[str, DatasetSettings] = incidental({})  # planning says what counts of these
+    corruption: str | None = unless_default(None)
+    strength: int | None = unless_default(None, ge=1, le=5)
+    retrieval: bool = unless_default(False)
+    embeddings: bool = incidental(False)
     output: Path = incidental()
     label: str | None = incidental(None)
     display_name: str | None = incidental(None)
@@ -98,6 +102,10 @@ class Settings(Section):
             raise ValueError("A sentence is scored from one view. Set pose.mirror_view=false.")
         if sentences and self.recipe.mix:
             raise ValueError("recipe.mix blends the pixels of single signs. Set it to 0.")
+        if self.strength and not self.corruption:
+            raise ValueError("strength is that of a corruption. Add corruption=all, or name one.")
+        if (self.embeddings or self.retrieval) and (sentences or self.corruption):
+            raise ValueError("embeddings and retrieval are for single signs, and go with no corruption.")
         for key in ("lr", "weight_decay"):
             if key in (self.optimizer.code or ()):
                 raise ValueError(

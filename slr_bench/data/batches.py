@@ -1,7 +1,7 @@
 """Whole batches for the training loop, each named by its clips and epoch, so that workers change nothing."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -14,6 +14,7 @@ from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.manifest import Sample
 
 Batch = Tensor | list[Tensor]  # sentences differ in length, so they come as a list
+Views = Callable[[Sample], np.ndarray]
 
 
 class Request(NamedTuple):
@@ -27,13 +28,13 @@ class Feed(Protocol):
 
 
 class _Batches(Dataset[Batch]):
-    def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter | None) -> None:
-        self._preprocessing, self._augmentation = preprocessing, augmentation
+    def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter | None, views: Views) -> None:
+        self._preprocessing, self._augmentation, self._views = preprocessing, augmentation, views
 
     def __getitem__(self, request: Request) -> Batch:
         samples, epoch = request
         if epoch is None:
-            clips = list(map(self._preprocessing.views, samples))
+            clips = list(map(self._views, samples))
         else:
             assert self._augmentation
             clips = [self._augmentation(sample, epoch) for sample in samples]
@@ -52,12 +53,13 @@ class ClipFeed:
         *,
         device: torch.device,
         workers: int,
+        views: Views | None = None,  # in place of the preprocessing's
     ) -> None:
         cv2.setNumThreads(0)  # frames are too small to share out, and OpenCV's threads do not survive a fork
         self._device, self._arranged = device, preprocessing.arranged
         self._requests: list[Request] = []
         self._loader = DataLoader(
-            _Batches(preprocessing, augmentation),
+            _Batches(preprocessing, augmentation, views or preprocessing.views),
             batch_size=None,
             sampler=self._requests,
             num_workers=workers,

@@ -1,7 +1,7 @@
 """Samples and the Manifest that lists them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -81,6 +81,26 @@ class History(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Overlap:
+    """Of a dataset's classes with those of a model that was trained on other data."""
+
+    shared: int
+    model_classes: int
+    data_classes: int
+    test_clips: int  # of the shared classes
+    all_test_clips: int
+    respelled: dict[str, str] = field(hash=False)  # the data's name -> the model's
+    cut_from: int | None = None  # the whole dataset's classes, if the data is only their first part
+
+    def __str__(self) -> str:
+        return (
+            f"Classes matched by name: the model knows {self.shared:,} of the data's {self.data_classes:,}, "
+            f"which have {self.test_clips:,} of its {self.all_test_clips:,} test clips. Only those are "
+            f"scored, and it chooses among all its own {self.model_classes:,}."
+        ) + (f" The data is itself a part of {self.cut_from:,} classes." if self.cut_from else "")
+
+
+@dataclass(frozen=True)
 class Manifest:
     """The clips of a dataset that are really there, split by one protocol."""
 
@@ -102,6 +122,7 @@ class Manifest:
     drawn: tuple[Split, ...] = ()  # the splits that the protocol drew from train
     near_repeats: tuple[str, ...] = ()  # ids that repeat an earlier split with other bytes or another span
     history: History | None = None  # None for a model that meets the train and val splits and nothing else
+    overlap: Overlap | None = None  # set where `classes` are a model's, and not the dataset's own
     title: str | None = None  # the user's name for the data
     caveat: str | None = None  # and a warning to show beside its scores
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from slr_bench.reports.stats.metrics import METRICS, Metric
 from slr_bench.reports.stats.sentences import units
 from slr_bench.reports.verdicts import Contender, Ground, cheapest_first, choose, judge, preference
 from slr_bench.results.record import Data, GlossMetrics, Record, TranslationMetrics
+
+if TYPE_CHECKING:
+    from slr_bench.reports.exhibits import Exhibit
 
 _TARGETS = {"glosses": "glosses", "pseudo_glosses": "pseudo-glosses", "sentence": "sentences"}
 # Settings that every row shows in any case.
@@ -89,6 +92,7 @@ class Board:
     unranked: list[Unranked]
     published: list[dict[str, str]]
     texts: list[str] = field(default_factory=list)  # what the numbers in the runs' clips stand for
+    exhibits: list["Exhibit"] = field(default_factory=list)
 
 
 def build_board(found: Collection, *, shared_clips: bool = False, caveat: str = "") -> Board:
@@ -236,6 +240,7 @@ def _caveats(data: Data, rows: list[Seeds]) -> list[str]:
     elif copies[0].partial:
         missing = _missing(copies[0])
         caveats.append(f"Partial data: {missing}. Not comparable with scores on the whole dataset.")
+    caveats += dict.fromkeys(str(own) for seeds in rows if (own := seeds[0][0].record.data.overlap))
     if len(folds) < data.folds:
         numbers = ", ".join(str(run.record.data.fold) for run in folds)
         caveats.append(f"Only {len(folds)} of the protocol's {data.folds} folds ({numbers}).")

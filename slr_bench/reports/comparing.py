@@ -76,7 +76,7 @@ def load_pair(first: Path, second: Path, *, shared_clips: bool = False) -> Pair:
                 f"{found.unscored[0].status}. Give finished runs."
             )
         texts = found.texts
-        sides.append(found.runs)
+        sides.append(found.runs or found.corrupted)
     if shared_clips:
         owner = {id(run.record): side for side, runs in enumerate(sides) for run in runs}
         cut = keep_shared_clips(sides[0] + sides[1])

@@ -45,6 +45,7 @@ def _row(run: Found) -> dict[str, Any]:
     folder, record = run
     settings, data = dict(flatten(record.config)), record.data
     metrics = completed(record, folder).model_dump(include={"metrics"})["metrics"]
+    prefix = "corrupted_" * ("corruption" in settings)  # or a mean by model would take them for clean scores
     row = {
         "name": record.name,
         "model": model_name(settings),
@@ -62,7 +63,7 @@ def _row(run: Found) -> dict[str, Any]:
         "precision": record.environment.get("precision"),
         "selected_epoch": record.selected_epoch,
         "error": record.error,
-        **{key.replace(".", "_"): value for key, value in flatten(metrics)},
+        **{prefix + key.replace(".", "_"): value for key, value in flatten(metrics)},
         **dict(measured(record.cost) if record.cost else {}),
     }
     # Left out, a number that is unknown becomes NaN, and its column stays one of numbers.

@@ -19,6 +19,7 @@ _TASK = "dataset.name", "dataset.protocol", "task.name"
 _CHOICES = (
     *_TASK,
     *("recipe.name", "model.weights", "evaluated", "unfinished", "fusion.parts"),
+    *("corruption", "strength", "retrieval"),
     *(f"{section}.{TARGET}" for section in ("loss", "optimizer")),
 )
 
@@ -33,7 +34,9 @@ def list_runs(folders: Sequence[Path], *, label: str | None = None) -> list[str]
     varied = [key for key in _CHOICES if len({str(own.settings.get(key)) for own in entries.values()}) > 1]
     notes: dict[Path, list[str]] = {}
     for alike in partition(entries, lambda folder: tuple(map(entries[folder].settings.get, _TASK))):
-        compared = differences([entries[folder] for folder in alike], (*_SHOWN, *_CHOICES))
+        compared = differences(
+            [entries[folder] for folder in alike], (*_SHOWN, *_CHOICES, "corruption_amount")
+        )
         notes.update(zip(alike, compared, strict=True))
     lines: list[Sequence[str]] = []
     for folder, record in found:

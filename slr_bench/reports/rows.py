@@ -212,6 +212,7 @@ def _flags(seeds: Seeds, too_long: int, precision: list[str], repeats: int, no_p
     folds = seeds[0]
     data, settings = folds[0].record.data, folds[0].settings
     empty = no_person / max(sum(split.readable for split in data.coverage.values()), 1)
+    overlap = data.overlap
     flags = {
         "synthetic": data.synthetic,
         "pseudo-glosses": data.target == "pseudo_glosses",
@@ -219,6 +220,9 @@ def _flags(seeds: Seeds, too_long: int, precision: list[str], repeats: int, no_p
         f"{len(folds)} of {data.folds} folds": len(folds) < data.folds,
         "shared clips": any(run.rescored for run in folds),
         "imported": "imported" in settings,
+        f"{settings.get('corruption')} at strength {settings.get('strength')}": "strength" in settings,
+        "dictionary retrieval": "retrieval" in settings,
+        f"{overlap and overlap.shared} of {overlap and overlap.data_classes} classes shared": bool(overlap),
         f"{too_long:,} {TOO_LONG}": too_long > 0,
         f"{repeats:,} repeated clip" + "s" * (repeats > 1): repeats > 0,
         f"no person in {empty:.0%} of clips": empty >= _MANY_WITHOUT_PERSON,

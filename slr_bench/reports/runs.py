@@ -58,6 +58,7 @@ class Run:
 @dataclass
 class Collection:
     runs: list[Run] = field(default_factory=list)  # finished, with predictions
+    corrupted: list[Run] = field(default_factory=list)  # likewise, but of spoilt clips: never ranked
     unscored: list[Record] = field(default_factory=list)
     left_out: list[Damaged] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
@@ -103,6 +104,8 @@ def load_runs(folders: Sequence[Path], texts: Sequence[str] = ()) -> Collection:
     found.texts = list(codes)
     if not found.runs and not found.unscored:
         raise InputError("\n".join(cause for _, cause in found.left_out))
+    found.corrupted = [run for run in found.runs if "corruption" in run.record.config]
+    found.runs = [run for run in found.runs if "corruption" not in run.record.config]
     return found
 
 

@@ -7,7 +7,9 @@ from slr_bench.errors import InputError
 from slr_bench.reports.board import Board, build_board
 from slr_bench.reports.citations import bibliography
 from slr_bench.reports.comparing import gaps_of
+from slr_bench.reports.exhibits import find_exhibits
 from slr_bench.reports.render.documents import render_html, render_latex, render_markdown, render_paper
+from slr_bench.reports.render.exhibits import write_exhibits
 from slr_bench.reports.render.exports import render_csv, render_json
 from slr_bench.reports.render.figures import write_figures
 from slr_bench.reports.render.page_data import page_data
@@ -37,7 +39,9 @@ def write_report(
     `caveat` stands above every table, and on every figure. The ablations start from the runs in `against`.
     The page plays the clips in `roots`, where None stands for built-in data.
     """
-    board = build_board(load_runs(folders), shared_clips=shared_clips, caveat=caveat)
+    found = load_runs(folders)
+    board = build_board(found, shared_clips=shared_clips, caveat=caveat)
+    board.exhibits = find_exhibits(found, board.tables, caveat)
     gaps = {table.id: gaps_of(table, board.texts) for table in board.tables}
     paper = paper_tables(board, gaps, [_ranked_name(board, folder) for folder in against])
     try:
@@ -62,6 +66,7 @@ def write_report(
         for name, text in documents.items():
             with replacing(out / name) as path:
                 path.write_bytes(text.encode())
+        write_exhibits(board.exhibits, out)
         if not copy_videos:  # or videos would be shared along with a report that is thought to have none
             for stale in (out / COPIES).glob("[0-9a-f]" * 16 + ".mp4"):
                 stale.unlink()

@@ -59,22 +59,24 @@ def fit_temperature(log_probabilities: Table, labels: NDArray[np.int64]) -> floa
     from scipy.optimize import minimize_scalar
 
     # No temperature helps a clip whose label is ruled out, or changes one that has a single class left.
-    useful = [
-        index
-        for index, (scores, label) in enumerate(zip(log_probabilities, labels, strict=True))
-        if np.isfinite(scores[label]) and np.isfinite(scores).sum() > 1
-    ]
-    if not useful:
+    pairs = zip(log_probabilities, labels, strict=True)
+    useful = np.array(
+        [np.isfinite(scores[label]) and np.isfinite(scores).sum() > 1 for scores, label in pairs]
+    )
+    if not useful.any():
         return 1.0
-    values, labels, targets = [log_probabilities[index] for index in useful], labels[useful], []
-    for rows, block in blocks(values, np.float64):
-        shares = soft_labels(block, labels[rows], len(labels))
-        targets.append((counted := shares.nonzero(), shares[counted]))
+
+    def values() -> Iterator[tuple[Scores, NDArray[np.int64]]]:
+        for rows, block in blocks(log_probabilities, np.float64):
+            yield block[useful[rows]], labels[rows][useful[rows]]
+
+    shares = (soft_labels(block, own, int(useful.sum())) for block, own in values())
+    targets = [(block.nonzero(), block[block.nonzero()]) for block in shares]
 
     def loss(log_temperature: float) -> float:
         return -sum(
-            float(shares @ log_softmax(block / np.exp(log_temperature))[counted])
-            for (_, block), (counted, shares) in zip(blocks(values, np.float64), targets, strict=True)
+            float(weights @ log_softmax(block / np.exp(log_temperature))[counted])
+            for (block, _), (counted, weights) in zip(values(), targets, strict=True)
         )
 
     return round(float(np.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES, method="bounded").x)), 6)

@@ -28,6 +28,7 @@ def describe_data(manifest: Manifest, *, padding: float) -> Data:
         absent={absent.sample.id: absent.kind for absent in manifest.absent},
         padding=padding,
         target=manifest.target,
+        overlap=manifest.overlap,
         title=manifest.title or None,
         caveat=manifest.caveat or None,
     )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from slr_bench.card import TaskName
 from slr_bench.errors import InputError
-from slr_bench.manifest.samples import Target
+from slr_bench.manifest.samples import Overlap, Target
 from slr_bench.storage import read_versioned, replacing
 
 FORMAT_VERSION = 3
@@ -97,6 +97,7 @@ class Data(BaseModel):
     padding: float  # share of the test clips' frames that lie past the end of the video
     target: Target = "sign"
     no_person: int = 0  # clips in whose keypoints nobody was found, for a model that reads only those
+    overlap: Overlap | None = None  # of an evaluation on data with other classes; `classes` are the model's
     title: str | None = None  # the user's name for the data; no part of a run's identity
     caveat: str | None = None  # a warning to show beside its scores; nor is this
 

@@ -18,6 +18,7 @@ from slr_bench.results.describe import label_predictions
 from slr_bench.results.metrics import compute_metrics
 from slr_bench.results.predictions import Prediction, write_predictions
 from slr_bench.results.record import AnyMetrics
+from slr_bench.results.spooling import Rows
 from slr_bench.storage import check_version, replacing
 
 FORMAT_VERSION = 2
@@ -44,7 +45,7 @@ def temperature_on_val(manifest: Manifest, scores: Mapping[str, Scores]) -> floa
     val = manifest.split("val")
     if not val:
         return None
-    return fit_temperature([scores[s.id] for s in val], class_indices(manifest.classes, val))
+    return fit_temperature(Rows(scores, [s.id for s in val]), class_indices(manifest.classes, val))
 
 
 def save_scores(
@@ -60,7 +61,7 @@ def save_scores(
     `scores` holds the log probabilities [classes] of every clip of `splits` by id, before calibration.
     """
     samples = [sample for split in splits for sample in manifest.split(split)]
-    table = [scores[sample.id] for sample in samples]
+    table = Rows(scores, [sample.id for sample in samples])
     return write_scored(folder, scored_rows(manifest, samples, table, temperature), table)
 
 
@@ -80,8 +81,8 @@ def write_scored(folder: Path, rows: Sequence[Prediction], table: Table) -> dict
     """Write rows and their log probabilities [rows, classes], and return each split's metrics."""
     ids = [row.id for row in rows]
     with replacing(folder / SCORES_FILE) as path, path.open("wb") as file:
-        if sum(map(len, table)) <= _MOST_EXACT_SCORES:
-            np.savez(file, format_version=1, ids=ids, log_probabilities=np.asarray(table, np.float32))
+        if not rows or len(rows) * len(table[0]) <= _MOST_EXACT_SCORES:
+            np.savez(file, format_version=1, ids=ids, log_probabilities=np.asarray(table[:], np.float32))
         else:
             arrays: dict[str, Any] = compact(table, [row.rank for row in rows])
             np.savez_compressed(file, format_version=FORMAT_VERSION, ids=ids, **arrays)

@@ -1,16 +1,20 @@
 """Scoring a model that is already trained: a run, an export or a released ONNX file. The result is a run."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from slr_bench.card import ModelCard, read_card
 from slr_bench.console import console
+from slr_bench.data.corruptions import Corruption, corruptions
 from slr_bench.data.preprocessing import Preprocessing
-from slr_bench.data.restoring import preprocessing_for, preprocessing_of
+from slr_bench.data.restoring import KINDS, preprocessing_for, preprocessing_of
 from slr_bench.errors import InputError
 from slr_bench.inference.exported import ONNX_FILE, is_export, read_export
 from slr_bench.inference.networks import Network, load_network, model_place
@@ -19,7 +23,9 @@ from slr_bench.manifest import Manifest
 from slr_bench.models import load_model, resolve_weights, tune_process
 from slr_bench.models.weights.sources import Source
 from slr_bench.plugins import revision_of
+from slr_bench.results.embeddings import save_embeddings
 from slr_bench.results.record import Record, Weights
+from slr_bench.runs.embedding import embed, retrieve
 from slr_bench.runs.leakage import SEEN_FILE
 from slr_bench.runs.method import Job, Method, Once, Turn
 from slr_bench.runs.outputs import frames_encoded
@@ -30,7 +36,7 @@ from slr_bench.storage import file_digest
 from slr_bench.training.hardware import Hardware
 from slr_bench.training.passes import pass_size
 
-_TORCH_ONLY = ("trainer.precision", "trainer.micro_batch_size")
+_TORCH_ONLY = ("trainer.precision", "trainer.micro_batch_size", "embeddings", "retrieval")
 
 
 def stored_task(path: Path) -> str:
@@ -47,6 +53,21 @@ class Evaluation(Method):
     trains = False
     card: ModelCard
     _split_given = False
+    _corruption: Corruption | None = None
+
+    def variants(self) -> list["Evaluation"]:
+        """Itself, or one for each corruption and strength that its settings stand for."""
+        name, pictures = self.settings.corruption, KINDS[self.settings.model.inputs].sees_pictures
+        return (
+            list(map(self._under, corruptions(name, self.settings.strength, pictures=pictures)))
+            if name
+            else [self]
+        )
+
+    def _under(self, corruption: Corruption) -> "Evaluation":
+        twin, chosen = copy(self), {"corruption": corruption.name, "strength": corruption.strength or None}
+        twin.settings, twin._corruption = self.settings.model_copy(update=chosen), corruption
+        return twin
 
     def _begin_from(self, record: Record, folder: Path, changes: Changes) -> None:
         self.card, self._trained, self._split_given = read_card(folder), record, changes.name_a_split
@@ -68,8 +89,13 @@ class Evaluation(Method):
         return preprocessing_for(self.settings, manifest.fps, self.card)
 
     def describe(self, record: Record, manifest: Manifest) -> None:
+        record.config["evaluated"] = self.source.name
+        if self._corruption:
+            record.config["corruption_amount"] = self._corruption.amount
+        self._describe_source(record)
+
+    def _describe_source(self, record: Record) -> None:
         config, trained = record.config, self._trained
-        config["evaluated"] = self.source.name
         if revision := trained.config["model"].get("revision"):
             config["model"]["revision"] = revision
         config |= {key: trained.config[key] for key in ("code", "trained_with") if key in trained.config}
@@ -100,6 +126,19 @@ class _OfRun(Evaluation):
     def code(self) -> object:
         return [self.card.net, super().code]
 
+    def data(self, once: Once) -> Manifest:
+        manifest = super().data(once)
+        if self.settings.retrieval and manifest.history:  # a test clip may repeat one in the dictionary
+            return replace(manifest, history=manifest.history._replace(trains=True))
+        return manifest
+
+    def check(self, manifest: Manifest) -> None:
+        if self.settings.retrieval and not manifest.split("train"):
+            raise InputError(
+                f"retrieval=true looks signs up among the training clips, and {manifest.name} has none under "
+                f"the protocol {manifest.protocol}. Give a dataset.protocol that has some."
+            )
+
     def run(self, job: Job, record: Record, hardware: Hardware, turn: Turn) -> None:
         assert self.source_folder
         tune_process(hardware.device)
@@ -108,8 +147,16 @@ class _OfRun(Evaluation):
         frames = max(frames_encoded(self.settings, job.manifest, job.manifest.samples))
         size = pass_size(model, self.settings.trainer, hardware, frames=frames)
         scorer = Scorer(job, hardware, batch_size=size, show=turn.show_progress)
-        scorer.score(model, self.card.classes, record, self.card.temperature)
-        record.weights, record.cost, record.status = self._weights(), cost_of(model, hardware), "finished"
+        vectors = embed(model, scorer, job) if self.settings.embeddings or self.settings.retrieval else {}
+        if self.settings.embeddings:
+            samples = [sample for split in vectors for sample in job.manifest.split(split)]
+            save_embeddings(job.folder, samples, np.concatenate(list(vectors.values())))
+        if self.settings.retrieval:
+            record.metrics = retrieve(vectors, job)
+        else:
+            scorer.score(model, self.card.classes, record, self.card.temperature)
+        record.cost = None if self._corruption else cost_of(model, hardware)  # which takes seconds
+        record.weights, record.status = self._weights(), "finished"
 
 
 def _loads(folder: Path, trust_code: bool) -> None:
@@ -152,18 +199,22 @@ class _OfExport(_OfOnnx):
         self._begin_from(export.run, folder, changes)
         self._precision = export.precision
         self.source = Source(export.run.name, export.files[ONNX_FILE], folder / ONNX_FILE, self.card)
-        self._network()
+        once(_opens, folder, self.settings.trainer.device)
 
     def _network(self) -> Network:
         assert self.source_folder
         self.require_source(read_export(self.source_folder).files[ONNX_FILE])
         return load_network(self.source_folder, device=self.settings.trainer.device).network
 
-    def describe(self, record: Record, manifest: Manifest) -> None:
-        super().describe(record, manifest)
+    def _describe_source(self, record: Record) -> None:
+        super()._describe_source(record)
         record.config["onnx"] = self._precision
         if self.settings.sampler.table:
             record.config["sampler"] = self._trained.config["sampler"]
+
+
+def _opens(folder: Path, device: str) -> None:
+    load_network(folder, device=device)
 
 
 class _OfReleased(_OfOnnx):
@@ -183,7 +234,7 @@ class _OfReleased(_OfOnnx):
         assert self.source.path
         return ReleasedNetwork(self.source.path, device=self.settings.trainer.device)
 
-    def describe(self, record: Record, manifest: Manifest) -> None:
+    def _describe_source(self, record: Record) -> None:
         for key in ("seed", "recipe", "trainer"):
             del record.config[key]
-        record.config |= {"evaluated": self.source.name, "onnx": "float32"}
+        record.config["onnx"] = "float32"

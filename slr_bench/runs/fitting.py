@@ -108,8 +108,10 @@ class Fitting:
         feed: Feed = self.scorer.feed
         if settings.trainer.probe:
             self.model.eval().encoder.requires_grad_(False)
-            features = self.scorer.infer(
-                lambda views, _: list(each_view(self.model.features, views)), [*train, *val]
+            features = list(
+                self.scorer.infer(
+                    lambda views, _: list(each_view(self.model.features, views)), [*train, *val]
+                )
             )
             # The mirrored views come last, and are only for scoring.
             features[: len(train)] = [views[: settings.sampler.views] for views in features[: len(train)]]

@@ -238,19 +238,6 @@ def _other_ids(sample: Sample) -> set[str]:
     return {sample.path.stem, *(name + span for name in tails | moved)}
 
 
-def require_same_classes(manifest: Manifest, classes: Sequence[str], *, run: str) -> None:
-    if list(manifest.classes) != list(classes):
-        pairs = enumerate(zip(classes, manifest.classes, strict=False))
-        difference = next(
-            (f"class {index} is {a!r} in the run and {b!r} in the data" for index, (a, b) in pairs if a != b),
-            f"the run has {len(classes)} classes and the data {len(manifest.classes)}",
-        )
-        raise InputError(
-            f"{run} cannot be scored on {manifest.name}: {difference}. Give data with the same "
-            "classes in the same order, or fine-tune with slr-bench train model.weights=RUN."
-        )
-
-
 def write_seen(folder: Path, seen: Seen) -> None:
     fields = {
         "clips": {split: seen.clips[split].all for split in SPLITS},

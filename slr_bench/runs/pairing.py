@@ -77,6 +77,8 @@ def _candidates(folders: Sequence[Path], stem: str) -> tuple[list[Run], list[str
         if (record := read_record(folder)).status != "finished" or record.task != "classification":
             what = f"a {record.task} run" if record.status == "finished" else record.status
             raise InputError(f"{folder} is {what}. Only finished classification runs can be fused.")
+        if "corruption" in record.config:
+            raise InputError(f"{folder} was scored on corrupted clips, and cannot be fused. Leave it out.")
     found = load_runs(folders)
     # A damaged fusion is no part, and must not stand in the way of being made again.
     if causes := [cause for at, cause in found.left_out if at.resolve() in named or not _is_fusion(at, stem)]:

@@ -24,6 +24,7 @@ from slr_bench.runs.method import Job, Method, Once
 from slr_bench.runs.naming import run_name
 from slr_bench.runs.outputs import text_identity
 from slr_bench.runs.provenance import commit_of
+from slr_bench.runs.reusing import OF_EVALUATE
 from slr_bench.runs.training import Training
 from slr_bench.storage import value_digest
 
@@ -45,6 +46,10 @@ class _Prepared(NamedTuple):
 
 def method_for(settings: Settings, once: Once) -> Method:
     """The one that trains the model."""
+    for key in filter(vars(settings).get, OF_EVALUATE):
+        raise InputError(
+            f"{key} is a setting of slr-bench evaluate. Train without it, then evaluate the run."
+        )
     kind = locate(settings.model.method)
     if settings.also and kind is not Training:
         raise InputError(f"{settings.model.name} learns one dataset at a time. Leave out also.")
@@ -160,8 +165,13 @@ def _named(job: Job, once: Once) -> Job:
     nameless = {**config, "model": {**config["model"], "weights": job.method.source.sha256}}
     nameless["dataset"] = {key: value for key, value in config["dataset"].items() if key not in READING}
     sampling = settings.task.name if settings.sampler.kind.whole else job.inputs.label
+    spoilt = f"{settings.corruption or ''}{settings.strength or ''}"
     job.record.name = run_name(
-        job.manifest.name, settings.model.name, sampling, identity=[nameless, job.manifest.fingerprint]
+        job.manifest.name,
+        settings.model.name,
+        sampling,
+        spoilt,
+        identity=[nameless, job.manifest.fingerprint],
     )
     return replace(job, folder=once(Output, settings.output).folder_of(job.record.name))
 

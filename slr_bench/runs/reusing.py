@@ -13,11 +13,13 @@ from slr_bench.inference.networks import no_model
 from slr_bench.plugins import TARGET, require_trust
 from slr_bench.results.record import Record, read_record
 
+OF_EVALUATE = ("corruption", "strength", "embeddings", "retrieval")
 _CHANGEABLE = (
     *("dataset", "output", "label", "display_name", "reader", "cache.", "transform.framing", "task.beam"),
     *(f"sampler.{key}" for key in ("views", "interval", "short")),
     *(f"trainer.{key}" for key in ("device", "workers", "precision", "micro_batch_size", "score_test")),
     "sweep.parallel",
+    *OF_EVALUATE,
 )
 CHANGEABLE = ", ".join(key + "*" * key.endswith(".") for key in _CHANGEABLE)
 

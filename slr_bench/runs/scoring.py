@@ -1,16 +1,19 @@
 """Scoring a job's validation and test clips with a network, and what that network costs."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 from slr_bench.console import console
 from slr_bench.data.batches import ClipFeed
+from slr_bench.data.corruptions import Corruption
 from slr_bench.manifest import Sample
 from slr_bench.models import Model
 from slr_bench.results.record import Cost, Record
 from slr_bench.results.scores import save_scores, temperature_on_val
 from slr_bench.results.sentences import save_sentences
+from slr_bench.results.spooling import spooled
 from slr_bench.runs.method import Job
 from slr_bench.runs.outputs import make_task
 from slr_bench.training.cost import latency_ms, peak_memory_mb
@@ -26,16 +29,18 @@ class Scorer:
     def __init__(self, job: Job, hardware: Hardware, *, batch_size: int, show: bool) -> None:
         self._job, self._hardware, self.batch_size, self._show = job, hardware, batch_size, show
         settings, spare_cores = job.settings, 0 if hardware.device.type == "cpu" else hardware.cores - 1
+        spoilt = Corruption(settings.corruption, settings.strength or 0) if settings.corruption else None
         self.feed = ClipFeed(
             job.inputs,
             job.method.augmenter(job),
             device=hardware.device,
             workers=min(spare_cores, 8) if settings.trainer.workers is None else settings.trainer.workers,
+            views=partial(spoilt.views, job.inputs) if spoilt else None,
         )
 
     def infer(
         self, answer: Callable[[Any, Sequence[Sample]], Sequence[Output]], samples: Sequence[Sample]
-    ) -> list[Output]:
+    ) -> Iterator[Output]:
         show = self._show and self._hardware.leads
         return infer(
             answer, samples, feed=self.feed, hardware=self._hardware, batch_size=self.batch_size, show=show
@@ -48,18 +53,22 @@ class Scorer:
         job, manifest, task = self._job, self._job.manifest, self._job.settings.task
         answer = partial(make_task(job.settings, outputs, beam=task.beam).answer, network)
         splits = [split for split in job.settings.trainer.splits if split != "train"]
-        answers: dict[str, Any] = {}
-        for samples in filter(None, map(manifest.split, splits)):
-            answers |= dict(zip((s.id for s in samples), self.infer(answer, samples), strict=True))
+        answers = (
+            (sample.id, output)
+            for samples in filter(None, map(manifest.split, splits))
+            for sample, output in zip(samples, self.infer(answer, samples), strict=True)
+        )
         if not self._hardware.leads:
+            deque(answers, 0)  # it only does its share
             return None
         if task.name == "classification":
-            temperature = temperature_on_val(manifest, answers) if job.method.trains else temperature
-            record.metrics = save_scores(
-                job.folder, manifest, answers, temperature=temperature, splits=splits
-            )
+            with spooled(answers, job.folder) as scores:
+                temperature = temperature_on_val(manifest, scores) if job.method.trains else temperature
+                record.metrics = save_scores(
+                    job.folder, manifest, scores, temperature=temperature, splits=splits
+                )
         else:
-            texts = {clip: written.text for clip, written in answers.items()}
+            texts = {clip: written.text for clip, written in answers}
             record.metrics = save_sentences(job.folder, manifest, texts, task=task.name, splits=splits)
         return temperature
 

@@ -8,6 +8,7 @@ from slr_bench.card import CARD_FILE, WEIGHTS_FILE, verify_model
 from slr_bench.console import console
 from slr_bench.errors import InputError, NewerFormat
 from slr_bench.reports.runs import check_run
+from slr_bench.results.embeddings import EMBEDDINGS_FILE, read_map
 from slr_bench.results.predictions import PREDICTIONS_FILE
 from slr_bench.results.record import RECORD_FILE, Record, read_record, write_record
 from slr_bench.results.scores import SCORES_FILE, check_scores
@@ -54,6 +55,7 @@ def is_done(job: Job, turn: Turn | None = None) -> bool:
     scored = (folder / PREDICTIONS_FILE).exists() and (
         "test" in record.metrics or not job.settings.trainer.score_test
     )
+    scored &= (folder / EMBEDDINGS_FILE).exists() or not job.settings.embeddings
     # Weights that were deleted to save space, or never copied, are not trained again unasked.
     remembers = (folder / SEEN_FILE).exists() or not (folder / WEIGHTS_FILE).exists()
     return scored and remembers and not any(_damage(folder)) and all(map(is_done, job.parts))
@@ -99,6 +101,7 @@ def _damage(folder: Path) -> Iterator[tuple[tuple[str, ...], str]]:
         (*_MODEL, PREDICTIONS_FILE, SCORES_FILE): verify_model,
         (PREDICTIONS_FILE, SCORES_FILE): predictions,
         (SCORES_FILE, PREDICTIONS_FILE): check_scores,
+        (EMBEDDINGS_FILE,): read_map,
         (SEEN_FILE,): read_seen,
         (CHECKPOINT_FILE,): verify_checkpoint,
     }

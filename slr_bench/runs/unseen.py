@@ -14,7 +14,8 @@ from slr_bench.manifest.history import with_history
 from slr_bench.manifest.protocols import CLIP_LINKS, WHOLE
 from slr_bench.manifest.spelling import alike, plain_signer
 from slr_bench.results.record import Record
-from slr_bench.runs.leakage import SEEN_FILE, Mark, Seen, hidden, recall, record_of, require_same_classes
+from slr_bench.runs.leakage import SEEN_FILE, Mark, Seen, hidden, recall, record_of
+from slr_bench.runs.matching import with_classes_of
 
 Places = Mapping[str, Split]  # by id
 
@@ -43,7 +44,7 @@ def data_for(
         if record and _split_as_in(record, manifest, dataset):
             manifest = _keep_splits(manifest, _places(seen, manifest))
     if evaluate and manifest.target == "sign":
-        require_same_classes(manifest, read_card(source).classes, run=source.name)
+        manifest = with_classes_of(manifest, read_card(source).classes, run=source.name)
     seen.refuse_overlap(manifest, run=source.name)
     manifest = with_history(manifest, history_with(seen, manifest, record, trains=not evaluate))
     return replace(manifest, notes=(*manifest.notes, *_limits(seen, manifest, source, record)))

@@ -11,7 +11,7 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from slr_bench.manifest import Sample
-from slr_bench.results.calibration import Scores, pool_views
+from slr_bench.results.calibration import Scores, blocks, pool_views
 from slr_bench.results.scores import class_indices, ranks_of
 from slr_bench.tasks.task import Network, shuffled_batches
 
@@ -55,8 +55,10 @@ class Classification:
         return list(pool_views(each_view(network, inputs).numpy()))
 
     def validate(self, answers: Sequence[Scores], samples: Sequence[Sample]) -> dict[str, float]:
-        scores, labels = np.stack(answers), class_indices(self._classes, samples)
+        labels = class_indices(self._classes, samples)
+        ranks = [ranks_of(labels[rows], block) for rows, block in blocks(answers)]
+        own = [scores[label] for scores, label in zip(answers, labels, strict=True)]
         return {
-            "val_top1": float(np.mean(ranks_of(labels, scores) == 1)),
-            "val_loss": -float(scores[np.arange(len(labels)), labels].mean(dtype=np.float64)),
+            "val_top1": float(np.mean(np.concatenate(ranks) == 1)),
+            "val_loss": -float(np.mean(own, dtype=np.float64)),
         }

@@ -1,7 +1,7 @@
 """Running a model over clips that are not trained on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any, TypeVar
 
 import torch
@@ -14,6 +14,8 @@ from slr_bench.training.hardware import Hardware
 
 Output = TypeVar("Output")
 
+_TURNS = 64  # between two gatherings, so that a caller need not hold all outputs at once
+
 
 @torch.no_grad()
 def infer(
@@ -24,7 +26,7 @@ def infer(
     hardware: Hardware,
     batch_size: int,
     show: bool = False,
-) -> list[Output]:
+) -> Iterator[Output]:
     """One output for each sample, in order, on every rank. `answer` is given each batch's test views.
 
     Ranks take turns over whole batches, so no clip is repeated as filling, and a clip has the same
@@ -32,15 +34,15 @@ def infer(
     """
     batches = [samples[start : start + batch_size] for start in range(0, len(samples), batch_size)]
     requests = [Request(batch, None) for batch in batches[hardware.rank :: hardware.ranks]]
-    outputs = []
     with progress_bar(show=show) as progress:
-        for inputs, request in zip(
-            feed(requests), progress.track(requests, description="Scoring"), strict=True
-        ):
-            with hardware.autocast():
-                outputs.append(answer(inputs, request.samples))
-    in_turn = chain.from_iterable(zip_longest(*hardware.gather(outputs), fillvalue=()))
-    return list(chain.from_iterable(in_turn))
+        fed = zip(feed(requests), progress.track(requests, description="Scoring"), strict=True)
+        for _ in range(0, len(batches) + 1, _TURNS * hardware.ranks):
+            outputs = []
+            for inputs, request in islice(fed, _TURNS):
+                with hardware.autocast():
+                    outputs.append(answer(inputs, request.samples))
+            for turn in zip_longest(*hardware.gather(outputs), fillvalue=()):
+                yield from chain.from_iterable(turn)
 
 
 class FeatureFeed:

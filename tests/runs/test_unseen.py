@@ -286,10 +286,9 @@ def test_without_its_list_a_run_is_scored_only_on_its_own_data(clips, run):
     assert "Nothing can check" in data_for(settings(clips[1]), run, evaluate=True).notes[-1]
 
 
-def test_other_classes_and_a_damaged_list_are_refused(clips, run):
+def test_fewer_classes_are_matched_and_a_damaged_list_is_refused(clips, run):
     train(run, clips[0])
-    with pytest.raises(InputError, match="the run has 2 classes and the data 1"):
-        evaluate(run, clips[1], max_classes=1)
+    assert evaluate(run, clips[1], max_classes=1).overlap.shared == 1
     (run / SEEN_FILE).write_text((run / SEEN_FILE).read_text().replace("0.0,", "[],"))
     with pytest.raises(InputError, match="is damaged"):
         evaluate(run, clips[1])

@@ -136,8 +136,8 @@ def test_evaluate_refuses_other_classes_training_clips_and_fixed_settings(comman
         assert run(["evaluate", f"run={trained}", *tiny[1:3], *overrides]) == 2
         return capsys.readouterr().err
 
-    own_table.write_text(own_table.read_text().replace(",green,", ",lime,"))
-    assert "'green' in the run and 'lime' in the data" in refusal(f"dataset.root={own_table}")
+    own_table.write_text(re.sub(r"(,s\d)", r"ish\1", own_table.read_text()))
+    assert "knows the sign of no test clip" in refusal(f"dataset.root={own_table}")
     assert "was trained or selected on" in refusal("dataset.protocol=signer_folds")
     assert "transform.size was fixed" in refusal("transform.size=64")
     assert run(["train", *tiny, f"model.weights={trained}", "dataset.protocol=signer_folds"]) == 2

@@ -40,20 +40,20 @@ def interval_chart(table: Table) -> Chart:
         return None
     titles = sorted({title for panel in lines.values() for title in panel})
     styled = _models(table) if set(titles) <= set(_models(table)) else titles  # a model keeps its colour
-    figure, panels = _panels(table, len(lines), legend=len(titles), sharey=True)
+    figure, panels = make_panels(table, len(lines), legend=len(titles), sharey=True)
     handles = {}
     for axes, (frames, panel) in zip(panels, sorted(lines.items()), strict=True):
         for title, rows in panel.items():
             index = titles.index(title)
             nudge = 0.15 * (index - (len(titles) - 1) / 2) / len(titles)  # keeps error bars apart
             x = [(row.interval or 0) + nudge for row in rows]
-            style = _style(styled.index(title))
+            style = line_style(styled.index(title))
             (handles[title],) = axes.plot(x, [100 * row.score.value for row in rows], **style)
             _error_bars(axes, x, rows, style["color"])
         axes.set_xticks(sorted({row.interval or 0 for rows in panel.values() for row in rows}))
         axes.set(title=f"{frames} frames", xlabel="Interval")
     panels[0].set_ylabel(f"{display.score_title(table)} (%)")
-    _legend(figure, dict(sorted(handles.items())))
+    add_legend(figure, dict(sorted(handles.items())))
     return figure, f"{_split(table)} accuracy against the interval between frames, with 95% intervals."
 
 
@@ -62,7 +62,7 @@ def heat_map_chart(table: Table) -> Chart:
         return None
     wide = max(len(grid.intervals) for grid in maps)
     height = 0.45 * max(len(grid.frames) for grid in maps)
-    figure, panels = _panels(table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3)
+    figure, panels = make_panels(table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3)
     for axes, grid, title in zip(panels, maps, cut_apart([grid.title for grid in maps], 32), strict=True):
         for (frames, interval), row in grid.cells.items():
             x, y = grid.intervals.index(interval), grid.frames.index(frames)
@@ -99,10 +99,10 @@ def cost_chart(table: Table) -> Chart:
     if len(rows) < 2:
         return None
     models = sorted({row.model for row in rows})
-    figure, (axes,) = _panels(table, 1, legend=len(models) + 1, height=2.4)
+    figure, (axes,) = make_panels(table, 1, legend=len(models) + 1, height=2.4)
     handles = {}
     for model in models:
-        style = _style(_models(table).index(model))
+        style = line_style(_models(table).index(model))
         style["linestyle"] = "none"
         (handles[model],) = axes.plot(*_cost_points([row for row in rows if row.model == model]), **style)
     front = pareto_front(rows)
@@ -117,7 +117,7 @@ def cost_chart(table: Table) -> Chart:
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
     axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    _legend(figure, handles)
+    add_legend(figure, handles)
     return figure, (
         f"{_split(table)} {table.metric.word} against computation. "
         "Nothing cheaper beats a point on the front."
@@ -131,7 +131,7 @@ def curves_chart(table: Table) -> Chart:
     metric, measures = table.metric, {"train_loss": ("Training loss", 1.0)}
     if any(getattr(row.runs[0].history[-1], f"val_{metric.key}") is not None for row in rows):
         measures[f"val_{metric.key}"] = f"Validation {metric.word}{metric.axis}", 100 / metric.scale
-    figure, panels = _panels(table, len(measures), legend=len(rows), gap=0.6)
+    figure, panels = make_panels(table, len(measures), legend=len(rows), gap=0.6)
     handles = {}
     for axes, (measure, (title, scale)) in zip(panels, measures.items(), strict=True):
         for row in rows:
@@ -141,11 +141,11 @@ def curves_chart(table: Table) -> Chart:
                 [epoch.epoch for epoch in history],
                 [scale * getattr(epoch, measure) for epoch in history],
                 markevery=[i for i, epoch in enumerate(history) if epoch.epoch == run.selected_epoch],
-                **_style(_models(table).index(row.model)),
+                **line_style(_models(table).index(row.model)),
             )
         axes.set(title=title, xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    _legend(figure, handles)
+    add_legend(figure, handles)
     return figure, (
         "Learning curves of each model's setting chosen on validation, or else its highest row "
         "(first seed and fold). The marker is the epoch that was kept."
@@ -156,13 +156,13 @@ def confusions_chart(table: Table) -> Chart:
     leader = table.leader
     if not (pairs := leader.confusions):
         return None
-    labels = [f"{_short(pair.label, 22)} → {_short(pair.predicted, 22)}" for pair in pairs]
+    labels = [f"{shortened(pair.label, 22)} → {shortened(pair.predicted, 22)}" for pair in pairs]
     left = 0.3 + 0.08 * max(map(len, labels))
-    figure, (axes,) = _panels(table, 1, height=0.2 * len(pairs) + 0.1, left=left)
+    figure, (axes,) = make_panels(table, 1, height=0.2 * len(pairs) + 0.1, left=left)
     bars = axes.barh(range(len(pairs)), [pair.mistakes for pair in pairs], 0.7, color=_COLOURS[0])
     axes.bar_label(bars, [f"{pair.mistakes} of {pair.chances}" for pair in pairs], padding=3, size=8)
     axes.set_yticks(range(len(pairs)), labels, size=8)
-    axes.set(title=_short(display.row_name(leader), 48), xlabel="Mistakes (true sign → predicted sign)")
+    axes.set(title=shortened(display.row_name(leader), 48), xlabel="Mistakes (true sign → predicted sign)")
     axes.set(xlim=(0, 1.25 * pairs[0].mistakes), ylim=(len(pairs) - 0.4, -0.6))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.grid(False)
@@ -178,7 +178,7 @@ CHARTS: dict[str, Callable[[Table], Chart]] = {
 }
 
 
-def _panels(
+def make_panels(
     table: Table,
     count: int,
     *,
@@ -218,7 +218,7 @@ def _panels(
 def _about(table: Table) -> list[str]:
     """A figure travels without its page, so it carries its own caveats, in lines that fit its width."""
     flags = [flag for row in table.rows for flag in row.flags if not flag.endswith(("imported", TOO_LONG))]
-    about = "; ".join([_short(table.title, 70), display.size(table), *dict.fromkeys(flags)])
+    about = "; ".join([shortened(table.title, 70), display.size(table), *dict.fromkeys(flags)])
     return [line for text in (about, *table.given_caveats) for line in textwrap.wrap(printable(text), 115)]
 
 
@@ -230,7 +230,7 @@ def _models(table: Table) -> list[str]:
     return sorted({row.model for row in table.rows})
 
 
-def _style(index: int) -> dict[str, Any]:
+def line_style(index: int) -> dict[str, Any]:
     """Marker and dashes repeat what the colour says."""
     colour, marker, dashes = (options[index % len(options)] for options in (_COLOURS, _MARKERS, _DASHES))
     return {"color": colour, "marker": marker, "linestyle": dashes, "markersize": 4.5, "linewidth": 1.4}
@@ -245,7 +245,7 @@ def _cost_points(rows: list[Row]) -> tuple[list[float], list[float]]:
     return [row.total_gflops or 0 for row in rows], [100 * row.score.value for row in rows]
 
 
-def _legend(figure: Figure, handles: dict[str, Any]) -> None:
+def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
     labels = cut_apart(list(handles), 30)
     across = 4 if max(map(len, labels)) <= 16 else 3
     figure.legend(handles.values(), labels, loc="lower center", ncols=across, fontsize=8, borderaxespad=0.1)
@@ -253,7 +253,7 @@ def _legend(figure: Figure, handles: dict[str, Any]) -> None:
 
 def cut_apart(texts: Sequence[str], limit: int) -> list[str]:
     """Long texts, cut in the middle. Those that would look the same keep the place where they part."""
-    labels = [_short(text, limit) for text in texts]
+    labels = [shortened(text, limit) for text in texts]
 
     def around_difference(text: str, label: str) -> str:
         twins = [other for other, cut in zip(texts, labels, strict=True) if cut == label and other != text]
@@ -266,6 +266,6 @@ def cut_apart(texts: Sequence[str], limit: int) -> list[str]:
     return [f"{n}. {text}"[:limit] if parted.count(text) > 1 else text for n, text in enumerate(parted, 1)]
 
 
-def _short(text: str, limit: int) -> str:
+def shortened(text: str, limit: int) -> str:
     text = printable(text)
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"

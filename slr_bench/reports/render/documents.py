@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slr_bench.console import markdown_text
 from slr_bench.reports.board import Board
-from slr_bench.reports.render import answers, display, latex, sheets
+from slr_bench.reports.render import answers, display, exhibits, latex, sheets
 from slr_bench.reports.render.figures import Drawing
 from slr_bench.reports.render.grids import grids, heat_colours
 from slr_bench.reports.render.paper import PaperTable
@@ -58,6 +58,12 @@ def _render(
     environment.tests["score"] = lambda value: isinstance(value, Score)
     environment.filters.update(base64=lambda data: base64.b64encode(data).decode(), tex=latex.escape)
     environment.globals.update(
-        answers=answers, display=display, latex=latex, sheets=sheets, grids=grids, heat_colours=heat_colours
+        answers=answers,
+        exhibits=exhibits,
+        display=display,
+        latex=latex,
+        sheets=sheets,
+        grids=grids,
+        heat_colours=heat_colours,
     )
     return environment.get_template(template).render(values)

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from slr_bench.reports.board import Board, Table
 from slr_bench.reports.render.answers import summary
 from slr_bench.reports.render.display import setup
+from slr_bench.reports.render.exhibits import as_lines
 from slr_bench.reports.rows import Row
 from slr_bench.reports.stats.uncertainty import Score
 from slr_bench.results.predictions import escape_formula
@@ -21,6 +22,7 @@ def render_json(board: Board) -> str:
     document = {
         "format_version": FORMAT_VERSION,
         "tables": list(map(_json_table, board.tables)),
+        "exhibits": as_lines(board.exhibits),
         "unranked": [run._asdict() for run in board.unranked],
         "published": board.published,
     }

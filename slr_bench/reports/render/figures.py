@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import matplotlib
 import matplotlib.style
+from matplotlib.figure import Figure
 
 from slr_bench.reports.board import Board
+from slr_bench.reports.render import exhibits
 from slr_bench.reports.render.charts import CHARTS
 from slr_bench.storage import replacing
 
@@ -41,28 +43,32 @@ class Drawing(NamedTuple):
 
 
 def write_figures(board: Board, out: Path) -> dict[str, list[Drawing]]:
-    """Draw the charts that each table has the runs for, and return them by table id."""
-    drawings: dict[str, list[Drawing]] = {table.id: [] for table in board.tables}
+    """Draw the charts that each table has the runs for, and return them by table or exhibit id."""
+    drawings: dict[str, list[Drawing]] = {part.id: [] for part in (*board.tables, *board.exhibits)}
     written = set()
+
+    def save(owner: str, kind: str, name: str, figure: Figure, caption: str) -> None:
+        stem = f"{FOLDER}/{name}"
+        (out / FOLDER).mkdir(exist_ok=True)
+        for suffix, metadata in _NO_DATES.items():
+            content = io.BytesIO()
+            figure.savefig(content, format=suffix, metadata=metadata)
+            with replacing(out / f"{stem}.{suffix}") as path:
+                path.write_bytes(content.getvalue())
+            written.add(out / f"{stem}.{suffix}")
+            if suffix == "svg":
+                drawings[owner].append(Drawing(kind, stem, caption, content.getvalue()))
+
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps the text for the viewer's fonts
         for table in board.tables:
             for kind, chart in CHARTS.items():
-                if not (drawn := chart(table)):
-                    continue
-                figure, caption = drawn
-                stem = f"{FOLDER}/{table.id}.{kind}"
-                (out / FOLDER).mkdir(exist_ok=True)
-                for suffix, metadata in _NO_DATES.items():
-                    content = io.BytesIO()
-                    figure.savefig(content, format=suffix, metadata=metadata)
-                    with replacing(out / f"{stem}.{suffix}") as path:
-                        path.write_bytes(content.getvalue())
-                    written.add(out / f"{stem}.{suffix}")
-                    if suffix == "svg":
-                        drawings[table.id].append(Drawing(kind, stem, caption, content.getvalue()))
+                if drawn := chart(table):
+                    save(table.id, kind, f"{table.id}.{kind}", *drawn)
+        for exhibit in board.exhibits:
+            save(exhibit.id, exhibit.kind, exhibit.id, exhibits.figure(exhibit), exhibits.caption(exhibit))
     # A chart left from an earlier report would pass for a current one.
-    for pattern in (f"*.{kind}.{suffix}" for kind in CHARTS for suffix in _NO_DATES):
+    for pattern in (f"*.{kind}.{suffix}" for kind in (*CHARTS, *exhibits.TITLES) for suffix in _NO_DATES):
         for stale in set((out / FOLDER).glob(pattern)) - written:
             stale.unlink()
     return drawings

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from slr_bench.console import printable
 from slr_bench.reports.board import Board, Table
-from slr_bench.reports.render import answers, display
+from slr_bench.reports.render import answers, display, exhibits
 from slr_bench.reports.render.display import percent
 from slr_bench.reports.render.grids import Grid, grids, heat_colours
 from slr_bench.reports.rows import Row
@@ -43,6 +43,19 @@ def print_board(board: Board) -> None:
             console.print()
     if board.tables:
         console.print(display.LEGEND, style="dim")
+    for exhibit in board.exhibits:
+        if sheet := exhibits.sheet(exhibit):
+            console.print(printable(sheet.title), style="bold")
+            for caveat in exhibit.table.caveats if exhibit.kind == "robustness" else ():
+                console.print(printable(caveat), style="yellow")
+            shown = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+            for index, title in enumerate(sheet.header):
+                shown.add_column(
+                    title, justify="left" if index < sheet.text_columns else "right", overflow="fold"
+                )
+            for line in sheet.lines:
+                shown.add_row(*map(printable, line))
+            console.print(shown, end="\n\n")
     if board.unranked:
         console.print("Not ranked", style="bold")
     for run in board.unranked:
