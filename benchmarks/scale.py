@@ -64,7 +64,7 @@ def measure(command: list[str], cache: Path) -> dict[str, object]:
                     "cpu_seconds": round(sum(process.cpu_times()[:2])),
                 }
         together = max(together, total)
-        time.sleep(0.5)
+        time.sleep(1)
     if child.returncode:
         sys.exit(child.returncode)
     return {"peak_pss_mb": round(together / 1e6), "processes": list(peaks.values())}

@@ -74,9 +74,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None:
-    text = json.dumps({"format_version": version, **fields}, indent=1, ensure_ascii=False)
-    with replacing(path) as temporary:
-        temporary.write_text(text + "\n", encoding="utf-8")
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        json.dump({"format_version": version, **fields}, file, indent=1, ensure_ascii=False)
+        file.write("\n")
 
 
 def read_versioned(path: Path, newest: int, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import takewhile
@@ -48,10 +48,9 @@ def find_source(sample: Sample, root: Path | None) -> Source | Unreadable | None
         return Source(named[own][0], "clip") if own in named else Unreadable(f"{root} has no clip {own}")
     for name in dict.fromkeys([own, stem]):
         # Class folders often repeat file names: the folders above then decide.
-        agreement = {
-            path: _agreement(path.parent.parts, sample.path.parent.parts) for path in named.get(name, ())
-        }
-        best = [path for path in agreement if agreement[path] == max(agreement.values())]
+        agreement = {path: _agreement(path, sample.path) for path in named.get(name, ())}
+        most = max(agreement.values(), default=0)
+        best = [path for path in agreement if agreement[path] == most]
         if len(best) > 1:
             return Unreadable(f"both {best[0]} and {best[1]} could be its keypoints")
         if best:
@@ -67,8 +66,10 @@ def find_sources(samples: Sequence[Sample], root: Path | None) -> dict[str, Sour
     matched = [
         (s, src.path) for s in samples if isinstance(src := found[s.id], Source) and src.path != s.path
     ]
+    counts = Counter(path for _, path in matched)
+    matched = [(sample, path) for sample, path in matched if counts[path] > 1]
     for sample, path in matched:
-        claims[path][sample.path] = _agreement(path.parent.parts, sample.path.parent.parts)
+        claims[path][sample.path] = _agreement(path, sample.path)
     for sample, path in matched:
         own = claims[path][sample.path]
         if rival := next(
@@ -78,9 +79,9 @@ def find_sources(samples: Sequence[Sample], root: Path | None) -> dict[str, Sour
     return found
 
 
-def _agreement(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many folders two paths end with alike."""
-    pairs = zip(reversed(one), reversed(other), strict=False)
+def _agreement(one: Path, other: Path) -> int:
+    """How many of the folders above two files are alike, from the nearest."""
+    pairs = zip(one.parts[-2::-1], other.parts[-2::-1], strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 

@@ -39,7 +39,7 @@ class _Sightings(NamedTuple):
         return bool(self.body or self.hand)
 
 
-_counted: dict[Path, _Sightings] = {}  # by cache file, whose name changes whenever its points do
+_counted: dict[str, _Sightings] = {}  # by cache file, whose name changes whenever its points do
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class KeypointStore(ClipCache[Keypoints]):
         return [sample.id for sample in samples if not self._sightings(sample).anybody]
 
     def _sightings(self, sample: Sample) -> _Sightings:
-        if (path := self._entry(sample).path) not in _counted:
+        if (path := str(self._entry(sample).path)) not in _counted:
             points, times, _ = self.open(sample)
             body, left, right = (seen(points, part) for part in (BODY, LEFT_HAND, RIGHT_HAND))
             counts = (int(frames.sum()) for frames in (body, left | right, left, right))

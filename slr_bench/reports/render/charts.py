@@ -62,7 +62,9 @@ def heat_map_chart(table: Table) -> Chart:
         return None
     wide = max(len(grid.intervals) for grid in maps)
     height = 0.45 * max(len(grid.frames) for grid in maps)
-    figure, panels = make_panels(table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3)
+    figure, panels = make_panels(
+        table, len(maps), per_line=max(1, min(3, 12 // wide)), height=height, gap=0.3
+    )
     for axes, grid, title in zip(panels, maps, cut_apart([grid.title for grid in maps], 32), strict=True):
         for (frames, interval), row in grid.cells.items():
             x, y = grid.intervals.index(interval), grid.frames.index(frames)
