@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
+from slr_bench.adapters.listing import examples
 from slr_bench.config.dataset import DatasetSettings
 from slr_bench.config.settings import Settings
 from slr_bench.data.preprocessing import Augmenter
@@ -85,16 +86,31 @@ def _beside(datasets: Sequence[DatasetSettings], source: Path | None, once: Once
     """The first dataset, knowing the signers and clips that the model meets in the others."""
     own, *others = (once(data_for, dataset, source, evaluate=False) for dataset in datasets)
     for other in others:
-        if other.fingerprint == own.fingerprint:
-            raise InputError(f"{own.name} is given twice. Name each dataset once.")
-        try:
-            Seen().after(other).refuse_overlap(own, run="it")
-        except InputError as leak:
-            raise InputError(
-                f"{other.name} cannot be mixed with {own.name}, as {str(leak).partition('. ')[0]}. "
-                "Leave one of the two out, or give both splits that agree."
-            ) from None
+        refuse_leak(other, own)
     return with_history(own, history_with(_met(source, own, others), own, None, trains=True))
+
+
+def refuse_leak(learnt: Manifest, scored: Manifest) -> None:
+    def refusal(cause: str) -> InputError:
+        return InputError(
+            f"{learnt.name} cannot be mixed with {scored.name}, as {cause}. Leave one of the two out, or "
+            "give both splits that agree."
+        )
+
+    if learnt.fingerprint == scored.fingerprint:
+        raise InputError(f"{scored.name} is given twice. Name each dataset once.")
+    try:
+        Seen().after(learnt).refuse_overlap(scored, run="it")
+    except InputError as leak:
+        raise refusal(str(leak).partition(". ")[0]) from None
+    if learnt.family and scored.family and learnt.family != scored.family:
+        # Makers who took the same video from the web have cut and encoded it each in their own way.
+        signs = {(s.recording, s.label.casefold()) for s in learnt.split("train") if s.recording}
+        held_out = (*scored.split("test"), *scored.split("val"))
+        if ids := [s.id for s in held_out if (s.recording, s.label.casefold()) in signs]:
+            raise refusal(
+                f"it trains on the same sign in the same video as {len(ids):,} clips: {examples(ids)}"
+            )
 
 
 class _JointFitting(Fitting):

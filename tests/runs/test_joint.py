@@ -10,6 +10,7 @@ import slr_bench
 from slr_bench.cli import run
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.results.predictions import read_predictions
+from slr_bench.runs.joint import refuse_leak
 from slr_bench.tasks.joint import JointClassification
 from slr_bench.video.writing import write_video
 
@@ -62,6 +63,27 @@ def test_a_mix_that_leaks_either_way_is_refused(tiny, own_table, capsys):
         own_table.write_text(changed)
         assert run(["train", *tiny, "+also.csv.root=" + str(own_table)]) == 2
         assert "csv cannot be mixed with csv, as it was trained or selected on 3" in capsys.readouterr().err
+
+
+def test_include_is_not_mixed_with_include50(real_data, tmp_path, capsys):
+    lists, points = real_data / "annotations", real_data / "include50/keypoints"
+    both = [
+        f"{key}.{part}"
+        for key in ("dataset", "+also.include")
+        for part in (f"root={lists}", f"keypoints={points}")
+    ]
+    assert run(["train", "model=pose_conv", "dataset=include50", *both, f"output={tmp_path}"]) == 2
+    assert "include cannot be mixed with include50" in capsys.readouterr().err
+
+
+def test_two_published_cuts_of_one_sign_in_one_video_are_a_leak():
+    def manifest(name, label, split):
+        clip = Sample(name, None, label, None, split, digest=name, recording="a video's address")
+        return Manifest(name, (label,), (clip,), 25, "official", family=name)
+
+    refuse_leak(manifest("msasl", "drink", "train"), manifest("wlasl", "book", "test"))
+    with pytest.raises(slr_bench.InputError, match="same sign in the same video as 1 clips"):
+        refuse_leak(manifest("msasl", "Book", "train"), manifest("wlasl", "book", "test"))
 
 
 def test_a_clips_loss_is_the_cross_entropy_of_its_own_head():
