@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from slr_bench.adapters.files import walk
+from slr_bench.adapters.files import find_clips
 from slr_bench.adapters.own_data import FOLDER_DEPTH
 from slr_bench.adapters.slovo import NO_EVENT
 from slr_bench.card import CARD_FILE, read_card
@@ -28,7 +28,7 @@ from slr_bench.streaming.camera import watch
 from slr_bench.streaming.captions import write_captioned, write_elan, write_srt
 from slr_bench.streaming.spotting import Gloss
 from slr_bench.streaming.stream import Stream, StreamSettings
-from slr_bench.video.forms import Form, clip_form, clip_name, file_form
+from slr_bench.video.forms import clip_form, clip_name
 
 _MOST_AHEAD = 8
 
@@ -223,12 +223,8 @@ def _clips(given: Path, *, keypoints: bool) -> list[Path]:
     """A folder that is no clip stands for its videos, or else for its keypoints if the model takes them."""
     if not given.is_dir():
         return [given]
-    forms: dict[Path, Form] = {}
-    for folder, _, names in walk(given, FOLDER_DEPTH):
-        if form := clip_form(folder):
-            forms[folder] = form
-        else:
-            forms |= {folder / name: form for name in names if (form := file_form(name))}
+    form = clip_form(given)
+    forms = {given: form} if form else {v.path: own for v, own in find_clips(given, FOLDER_DEPTH)[0].items()}
     found = [path for path in forms if not forms[path].is_keypoints] or (list(forms) if keypoints else [])
     if not found:
         only = ", only keypoints, and this needs pictures" if forms else ""
