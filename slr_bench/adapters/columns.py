@@ -34,6 +34,7 @@ _LOOKS_LIKE = {
     "start": r"(.*_)?(start|begin|onset|from).*|.*(start|begin)|first_?frame|time|timestamp|t_?0|t?_?in",
     "end": r"(.*_)?(end|stop|offset|finish|until).*|.*_?frameend|last_?frame|(.*_)?to|t_?1|t?_?out",
 }
+_SPLIT = re.compile("|".join(SPLIT_NAMES), re.IGNORECASE)
 _TIME = re.compile(r"-?[\d:.,]+")
 
 
@@ -127,13 +128,15 @@ def _refuse_doubts(table: Table, chosen: Mapping[str, str], given: Mapping[str, 
 
 def _misfit(table: Table, ours: str, chosen: Mapping[str, str]) -> str | None:
     """A cell that cannot be a split or a time, in the column that was taken for one."""
-    fits = {"split": SPLIT_NAMES.get, "start": _TIME.fullmatch, "end": _TIME.fullmatch}.get(ours, str)
-    return next((text for text in table.column(chosen[ours]) if text and not fits(text.lower())), None)
+    form = {"split": _SPLIT, "start": _TIME, "end": _TIME}.get(ours)
+    return next(
+        (text for text in table.column(chosen[ours]) if text and form and not form.fullmatch(text)), None
+    )
 
 
 def _doubts(table: Table, chosen: Mapping[str, str], given: Mapping[str, str]) -> Iterator[str]:
     values = {name: set(table.column(name)) - {""} for name in _unused(table, chosen)}
-    splits = [name for name in values if all(text.lower() in SPLIT_NAMES for text in values[name])]
+    splits = [name for name in values if all(map(_SPLIT.fullmatch, values[name]))]
     settled = {*chosen, *given, *(["end"] if "duration" in chosen else [])}
     for ours, looks in _LOOKS_LIKE.items():
         names = [name for name in values if re.fullmatch(looks, name)]

@@ -154,6 +154,11 @@ def test_a_list_apart_from_its_videos(inputs, advice, tmp_path):
 
 def test_a_published_table_names_its_dataset(inputs, advice, tmp_path):
     assert "dataset=phoenix2014t" in advice("csv", inputs / "phoenix_table/corpus.csv")[0]
+    text = (inputs / "phoenix_table/corpus.csv").read_text().replace("c1", "01April_2010_Thursday_heute-1")
+    (tmp_path / "PHOENIX-2014-T.test.corpus.csv").write_text(text)
+    assert "dataset=phoenix2014t" in advice("csv", tmp_path)[0]
+    (sample,) = load_manifest("phoenix2014t", tmp_path, target="glosses", require_videos=False).listed
+    assert sample.label == "HEUTE SONNE"
 
 
 def workbook(path, **sheets):
