@@ -106,7 +106,7 @@ def _implied_by(key: str, entry: Entry) -> Hashable:
         case "loss" | "optimizer":
             return own_code
         case "data" | "keypoints":
-            return settings.get("dataset.name"), settings.get("dataset.protocol")
+            return tuple(settings.get(f"dataset.{name}") for name in ("name", "protocol", "shots"))
         case "dataset" | "pose" | "task" | "seed":
             return None
     return settings.get("recipe.name")
