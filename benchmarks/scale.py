@@ -8,6 +8,7 @@ Linux only, as it reads proportional set sizes (PSS), which count the pages that
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -47,27 +48,37 @@ def generate(root: Path, classes: int, frames: int) -> None:
         first_signer += signers
 
 
+def memory_mb(pid: int) -> dict[str, float]:
+    text = "".join(Path(f"/proc/{pid}/{name}").read_text() for name in ("smaps_rollup", "status"))
+    return {name: int(kb) * 1024 / 1e6 for name, kb in re.findall(r"^(\w+):\s+(\d+) kB", text, re.MULTILINE)}
+
+
 def measure(command: list[str], cache: Path) -> dict[str, object]:
-    """Peaks are sampled, so each process's exact peak of resident memory is given beside them."""
+    """Peaks are sampled each second, so each process's exact peak of resident memory is given beside them.
+
+    Other programs that use the same libraries lower the PSS. `alone` counts those pages in full, once.
+    """
     child = subprocess.Popen(command, env=os.environ | {"SLR_BENCH_CACHE": str(cache)})
-    together, peaks, top = 0, dict[int, dict[str, float]](), psutil.Process(child.pid)
+    together, alone, peaks, top = 0.0, 0.0, dict[int, dict[str, float]](), psutil.Process(child.pid)
     while child.poll() is None:
-        total = 0
+        now = []
         for process in [top, *top.children(recursive=True)]:
-            with suppress(psutil.Error, OSError, IndexError):
-                pss, status = process.memory_full_info().pss, Path(f"/proc/{process.pid}/status").read_text()
-                total += pss
+            with suppress(psutil.Error, OSError, KeyError):
+                own = memory_mb(process.pid)
                 peaks[process.pid] = {
                     "depth": [process, *process.parents()].index(top),
-                    "pss_mb": max(round(pss / 1e6), peaks.get(process.pid, {}).get("pss_mb", 0)),
-                    "rss_mb": round(int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6),
+                    "pss_mb": max(round(own["Pss"]), peaks.get(process.pid, {}).get("pss_mb", 0)),
+                    "rss_mb": round(own["VmHWM"]),
                     "cpu_seconds": round(sum(process.cpu_times()[:2])),
                 }
-        together = max(together, total)
+                now.append(own)
+        files = max((own["RssFile"] for own in now), default=0)
+        together = max(together, sum(own["Pss"] for own in now))
+        alone = max(alone, files + sum(own["Pss"] - own["Pss_File"] for own in now))
         time.sleep(1)
     if child.returncode:
         sys.exit(child.returncode)
-    return {"peak_pss_mb": round(together / 1e6), "processes": list(peaks.values())}
+    return {"peak_pss_mb": round(together), "alone_mb": round(alone), "processes": list(peaks.values())}
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from slr_bench.errors import InputError
 from slr_bench.manifest import Manifest, Sample
 from slr_bench.results.calibration import Scores, Table, blocks, calibrated, fit_temperature
-from slr_bench.results.compacting import compact, expand
+from slr_bench.results.compacting import expand, write_compact
 from slr_bench.results.describe import label_predictions
 from slr_bench.results.metrics import compute_metrics
 from slr_bench.results.predictions import Prediction, write_predictions
@@ -84,8 +84,7 @@ def write_scored(folder: Path, rows: Sequence[Prediction], table: Table) -> dict
         if not rows or len(rows) * len(table[0]) <= _MOST_EXACT_SCORES:
             np.savez(file, format_version=1, ids=ids, log_probabilities=np.asarray(table[:], np.float32))
         else:
-            arrays: dict[str, Any] = compact(table, [row.rank for row in rows])
-            np.savez_compressed(file, format_version=FORMAT_VERSION, ids=ids, **arrays)
+            write_compact(file, table, [row.rank for row in rows], format_version=FORMAT_VERSION, ids=ids)
     write_predictions(folder, rows)
     splits = dict.fromkeys(row.split for row in rows)
     return {split: compute_metrics([row for row in rows if row.split == split]) for split in splits}

@@ -1,6 +1,6 @@
 """One sign for each clip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from slr_bench.manifest import Sample
-from slr_bench.results.calibration import Scores, blocks, pool_views
+from slr_bench.results.calibration import Scores, pool_views
 from slr_bench.results.scores import class_indices, ranks_of
 from slr_bench.tasks.task import Network, shuffled_batches
 
@@ -54,11 +54,12 @@ class Classification:
         """Each clip's log probabilities [classes], from the mean probability of its views."""
         return list(pool_views(each_view(network, inputs).numpy()))
 
-    def validate(self, answers: Sequence[Scores], samples: Sequence[Sample]) -> dict[str, float]:
-        labels = class_indices(self._classes, samples)
-        ranks = [ranks_of(labels[rows], block) for rows, block in blocks(answers)]
-        own = [scores[label] for scores, label in zip(answers, labels, strict=True)]
+    def validate(self, answers: Iterable[Scores], samples: Sequence[Sample]) -> dict[str, float]:
+        pairs = zip(answers, class_indices(self._classes, samples), strict=True)  # one clip at a time
+        ranks, own = zip(
+            *((ranks_of(y[None], scores[None])[0], scores[y]) for scores, y in pairs), strict=True
+        )
         return {
-            "val_top1": float(np.mean(np.concatenate(ranks) == 1)),
+            "val_top1": float(np.mean(np.array(ranks) == 1)),
             "val_loss": -float(np.mean(own, dtype=np.float64)),
         }

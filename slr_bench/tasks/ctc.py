@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -47,7 +47,8 @@ class Ctc:
         losses = _losses(logits, lengths, self.training_pair(inputs, samples)[1])
         return list(map(Written, self._decode(logits, lengths), losses.tolist()))
 
-    def validate(self, answers: Sequence[Written], samples: Sequence[Sample]) -> dict[str, float]:
+    def validate(self, answers: Iterable[Written], samples: Sequence[Sample]) -> dict[str, float]:
+        answers = list(answers)
         return {
             "val_wer": word_error_rate([s.label for s in samples], [a.text for a in answers], self._rules),
             "val_loss": statistics.fmean(answer.loss for answer in answers),

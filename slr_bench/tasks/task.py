@@ -1,6 +1,6 @@
 """What the training loop asks of a task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,7 +26,7 @@ class Task(Protocol):
     def answer(self, network: Any, inputs: Any, samples: Sequence[Sample]) -> Sequence[Any]:
         """One for each clip."""
 
-    def validate(self, answers: Sequence[Any], samples: Sequence[Sample]) -> dict[str, float]:
+    def validate(self, answers: Iterable[Any], samples: Sequence[Sample]) -> dict[str, float]:
         """The validation fields of an `Epoch`."""
 
 

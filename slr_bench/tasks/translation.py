@@ -1,7 +1,7 @@
 """A sentence of the spoken language, in its own word order."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -46,7 +46,8 @@ class Translation:
         require_finite(losses)
         return list(map(Written, self._write(network.head, memory), losses))
 
-    def validate(self, answers: Sequence[Written], samples: Sequence[Sample]) -> dict[str, float]:
+    def validate(self, answers: Iterable[Written], samples: Sequence[Sample]) -> dict[str, float]:
+        answers = list(answers)
         return {
             "val_bleu4": bleu4([s.label for s in samples], [answer.text for answer in answers]),
             "val_loss": statistics.fmean(answer.loss for answer in answers),

@@ -179,7 +179,7 @@ class Trainer:
             hardware=self._hardware,
             batch_size=self._passes.size,
         )
-        return self._task.validate(list(answers), self._val)
+        return self._task.validate(answers, self._val)
 
     _PLAIN = ("selected_epoch", "selected_weights", "step_seconds", "wait_seconds")
 
