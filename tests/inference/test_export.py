@@ -14,7 +14,7 @@ import torch
 from markdown_it import MarkdownIt
 
 import slr_bench
-from slr_bench import InputError, Recognizer, create_model, load_manifest
+from slr_bench import InputError, Recognizer, create_model, evaluate, load_manifest
 from slr_bench.card import read_card, write_card
 from slr_bench.cli import run
 from slr_bench.export import exporting
@@ -175,6 +175,15 @@ def test_an_evaluated_export_is_an_ordinary_run_and_meets_no_clip_it_learnt(
     assert "trained or selected on" in capsys.readouterr().err
     (copied / "seen_clips.json").write_text('{"format_version": 1, "train": [], "val": []}')
     assert run([*command, "dataset.protocol=random"]) == 2
+
+
+def test_an_export_meets_the_same_corruption_as_its_run(trained_run, exported, tmp_path):
+    ranks = []
+    for model in trained_run, exported:
+        runs = evaluate(model, "corruption=occlusion", "strength=5", f"output={tmp_path}")
+        ranks.append([[row.rank for row in read_predictions(each.folder)] for each in runs])
+    assert ranks[0] == ranks[1]
+    assert ranks[0][0] != ranks[0][1]
 
 
 def test_int8_of_a_transformer_states_the_cost_that_evaluate_measures(trained_run, instant, tmp_path):

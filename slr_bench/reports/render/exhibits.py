@@ -208,11 +208,12 @@ def _maps(exhibit: Exhibit) -> Figure:
     for index, axes in enumerate(panels):
         places, labels, signers = maps[index // 2][1]
         by, names = (("sign", labels), ("signer", signers))[index % 2]
-        axes.scatter(*places.T, s=5, color="#cccccc", linewidths=0)
+        axes.scatter(places[:, 0], places[:, 1], s=5, color="#cccccc", linewidths=0)
         common = [text for text, _ in Counter(filter(None, names.tolist())).most_common(_COLOURED)]
         handles = [
             axes.scatter(
-                *places[names == text].T,
+                places[names == text, 0],
+                places[names == text, 1],
                 s=14,
                 color=colour,
                 marker=line_style(number)["marker"],

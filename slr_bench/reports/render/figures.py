@@ -44,7 +44,7 @@ class Drawing(NamedTuple):
 
 def write_figures(board: Board, out: Path) -> dict[str, list[Drawing]]:
     """Draw the charts that each table has the runs for, and return them by table or exhibit id."""
-    drawings: dict[str, list[Drawing]] = {part.id: [] for part in (*board.tables, *board.exhibits)}
+    drawings: dict[str, list[Drawing]] = {table.id: [] for table in board.tables}
     written = set()
 
     def save(owner: str, kind: str, name: str, figure: Figure, caption: str) -> None:
@@ -57,7 +57,7 @@ def write_figures(board: Board, out: Path) -> dict[str, list[Drawing]]:
                 path.write_bytes(content.getvalue())
             written.add(out / f"{stem}.{suffix}")
             if suffix == "svg":
-                drawings[owner].append(Drawing(kind, stem, caption, content.getvalue()))
+                drawings.setdefault(owner, []).append(Drawing(kind, stem, caption, content.getvalue()))
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps the text for the viewer's fonts
