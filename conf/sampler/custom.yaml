@@ -3,4 +3,5 @@ name: custom
 _target_: ???
 frames: 32
 views: 1
+average: probabilities
 interval: null

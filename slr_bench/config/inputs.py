@@ -26,6 +26,7 @@ class SamplerSettings(Pluggable):
     interval: int | None = Field(default=None, ge=1)
     views: int = Field(default=1, ge=1, le=64)
     short: Literal["repeat_last", "loop"] = "repeat_last"
+    average: Literal["probabilities", "logits"] = unless_default("probabilities")  # of the views
     table: tuple[str, ...] = unless_default(())  # stands for the user's code in an export
 
     @model_validator(mode="after")
@@ -63,7 +64,8 @@ class SamplerSettings(Pluggable):
         sampler = self.build()
         if not (self.code and isinstance(sampler, OwnSampler)):
             return self
-        return SamplerSettings(name=self.name, frames=self.frames, views=self.views, table=sampler.table())
+        kept = self.model_dump(include={"name", "frames", "views", "average"})
+        return SamplerSettings(**kept, table=sampler.table())
 
 
 @lru_cache(maxsize=256)

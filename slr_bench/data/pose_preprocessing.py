@@ -63,6 +63,10 @@ class PosePreprocessing(Preprocessing):
     def open(self, path: Path, start_seconds: float = 0.0, end_seconds: float | None = None) -> Keypoints:
         return with_person(super().open(path, start_seconds, end_seconds), path)
 
+    def placed(self, keypoints: Keypoints) -> Skeleton:
+        """The points that the model gets, in its frame of reference. The hands come last."""
+        return normalized(keypoints)
+
     def mirrored(self, inputs: Points) -> Points:
         return mirrored(inputs)
 
@@ -73,7 +77,7 @@ class PosePreprocessing(Preprocessing):
         points = keypoints.points * np.array([1, 1, self.depth], np.float32)
         if not self.body:
             points[:, BODY] = np.nan
-        skeleton = bridged(normalized(keypoints._replace(points=points)), self.pose.bridge_seconds)
+        skeleton = bridged(self.placed(keypoints._replace(points=points)), self.pose.bridge_seconds)
         return trimmed(skeleton) if self.pose.trim else skeleton
 
     def as_trained_on(self, samples: Sequence[Sample]) -> Self:
@@ -84,7 +88,7 @@ class PosePreprocessing(Preprocessing):
 
     def _views(self, skeleton: Skeleton) -> Points:
         views = self.clips(skeleton, self.sampler.build())
-        return np.concatenate([views, mirrored(views)]) if self.pose.mirror_view else views
+        return np.concatenate([views, self.mirrored(views)]) if self.pose.mirror_view else views
 
     def skeleton_of(self, sample: Sample) -> Skeleton:
         return _remembered(self, sample)

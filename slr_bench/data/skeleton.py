@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from slr_bench.pose import keypoints as source
 from slr_bench.pose.keypoints import Keypoints, Points
 
-HANDS = slice(8, 29), slice(29, 50)
-_SHOULDERS, _HAND_WRISTS = [2, 3], [8, 29]
+HANDS = slice(-42, -21), slice(-21, None)  # from the end, so that they hold for the 75 landmarks too
+_SHOULDERS, _HAND_WRISTS = [2, 3], [-42, -21]
 _OTHER_SIDE = np.r_[0, 1, 3, 2, 5, 4, 7, 6, 29:50, 8:29]
 _PALMS_ACROSS_SHOULDERS = 4.0
 

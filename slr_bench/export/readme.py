@@ -85,19 +85,24 @@ def _int8(cost: Int8Cost) -> list[list[str]]:
 
 
 def _interface(card: ModelCard) -> list[str]:
-    given = (
-        f"float32 [1, {card.frames}, 50, 3]: a skeleton in shoulder widths, NaN where a point is absent"
-        if card.takes_keypoints
-        else f"uint8 [1, 3, {card.frames}, {card.size}, {card.size}]: RGB in 0..255, not normalised"
-    )
+    given = {
+        "pixels": f"uint8 [1, 3, {card.frames}, {card.size}, {card.size}]: RGB in 0..255, not normalised",
+        "keypoints": f"float32 [1, {card.frames}, 50, 3]: a skeleton in shoulder widths, NaN where a point "
+        "is absent",
+        "landmarks": f"float32 [1, {card.frames}, 75, 3]: MediaPipe's body, left hand and right hand, about "
+        "the picture's centre, with its longer side from -1 to 1; NaN where a point is absent",
+    }[card.inputs]
     views = card.preprocessing["sampler"]["views"]
-    steps = ["Take the softmax of the logits"]
+    by_logits = card.preprocessing["sampler"].get("average") == "logits"
+    steps = ["Take the logits" if by_logits else "Take the softmax of the logits"]
     if card.takes_keypoints and card.preprocessing["pose"].get("mirror_view"):
         steps.append(
             "average it with that of the mirrored skeleton (x negated, left and right points exchanged)"
         )
     if views > 1:
         steps.append(f"average over the sampler's {views} views")
+    if by_logits:
+        steps.append("take the softmax")
     if card.temperature:
         steps.append(
             f"raise it to the power 1 / {card.temperature:g}, fitted on validation, and scale it to sum to 1"

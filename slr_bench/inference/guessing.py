@@ -16,7 +16,8 @@ class Guess(NamedTuple):
 
 def probabilities(loaded: Loaded, inputs: np.ndarray) -> Scores:
     """One clip's inputs [views, ...] -> [classes], as `predictions.csv` scores them."""
-    return calibrated(pool_views(loaded.network(inputs)), loaded.card.temperature)
+    pooled = pool_views(loaded.network(inputs), loaded.preprocessing.sampler.average)
+    return calibrated(pooled, loaded.card.temperature)
 
 
 def ranked(classes: Sequence[str], scores: Scores, top: int | None) -> list[Guess]:

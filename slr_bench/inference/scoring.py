@@ -27,5 +27,5 @@ def score_clips(
             logits = network(inputs_of(sample, preprocessing))
             if not np.isfinite(logits).all():
                 raise InputError(f"The model's scores for {sample.path} are not finite. Give another model.")
-            scores[sample.id] = pool_views(logits)
+            scores[sample.id] = pool_views(logits, preprocessing.sampler.average)
     return scores

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
@@ -37,6 +37,10 @@ class BuiltIn(ModelSpec):
     revision: str | None = None  # "2" and so on; tests/models/test_revisions.py says when
     inputs: str = "pixels"
     stepwise: bool = False
+    fixed_frames: bool = False  # the encoder takes their number, and reads no other
+    classifier: Callable[[int, int], nn.Linear] | None = (
+        None  # where its makers start it otherwise than we do
+    )
     size: int = 224
     dropout: float = 0.5
     drop_path: float | None = None
@@ -67,9 +71,11 @@ class BuiltIn(ModelSpec):
             key: tuple(value) if isinstance(value, list) else value
             for key, value in self.blueprint.options.items()
         }
-        if self.drop_path is None:
-            return Parts(self.encoder(**options))
-        return Parts(self.encoder(self.drop_path if shape.drop_path is None else shape.drop_path, **options))
+        arguments: list[float] = [shape.frames] if self.fixed_frames else []
+        if self.drop_path is not None:
+            arguments.append(self.drop_path if shape.drop_path is None else shape.drop_path)
+        encoder = self.encoder(*arguments, **options)
+        return Parts(encoder, self.classifier(encoder.width, shape.num_classes) if self.classifier else None)
 
     def normalization(self, checkpoint: Checkpoint | None) -> Normalization:
         if checkpoint is None:

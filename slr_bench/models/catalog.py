@@ -5,12 +5,15 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 
+from torch import nn
+
 from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
 from slr_bench.models.backbones import resnet3d, tsm
 from slr_bench.models.backbones.mvit import MViT
 from slr_bench.models.backbones.pose import PoseConv, PoseTransformer
 from slr_bench.models.backbones.swin import ConvolutionalEmbedding, Swin
+from slr_bench.models.backbones.tgcn import PoseTgcn
 from slr_bench.models.backbones.x3d import X3d
 from slr_bench.models.builtin import BuiltIn
 from slr_bench.models.custom import CustomSpec
@@ -52,6 +55,7 @@ def _swin(width: int, depth: int, drop_path: float, kinetics400: str, imagenet: 
 _convolutional = partial(BuiltIn, mixes_clips=True)
 _i3d = partial(_convolutional, other_variants=resnet3d.OTHER_I3DS, look_alikes=resnet3d.TWO_I3DS)
 _pose = partial(BuiltIn, formats={}, mixes_clips=False, inputs="keypoints", stepwise=True, dropout=0.1)
+_baseline = partial(BuiltIn, formats={}, inputs="landmarks", dropout=0, classifier=nn.Linear)
 
 SPECS = {
     "mvit_v2_mini": _mini(
@@ -149,6 +153,7 @@ SPECS = {
     "tsm_resnet18": tsm.spec_over("resnet18", imagenet="resnet18.a1_in1k"),
     "pose_transformer": _pose(PoseTransformer, drop_path=0.1),
     "pose_conv": _pose(PoseConv, drop_path=0),
+    "pose_tgcn": _baseline(PoseTgcn, mixes_clips=True, fixed_frames=True),
 }
 MODEL_NAMES = tuple(SPECS)
 _LIBRARIES: dict[str, Callable[[Blueprint], ModelSpec]] = {

@@ -107,7 +107,7 @@ def _require_finite(spec: ModelSpec, verb: str, tensors: list[Tensor]) -> None:
     remedy = (
         "A point that was not found is NaN in its skeletons. Begin its forward with x = x.nan_to_num(), "
         "after x.isnan() if it wants a mask."
-        if spec.inputs == "keypoints"
+        if spec.inputs != "pixels"
         else "Look for a division by zero, or a root or logarithm of it. Its input has both signs."
     )
     raise InputError(f"{spec.title} {verb} NaN or infinity. {remedy}")

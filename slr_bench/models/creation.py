@@ -16,7 +16,7 @@ from slr_bench.errors import InputError
 from slr_bench.models.catalog import find_spec
 from slr_bench.models.classifier import VideoClassifier, head_around, linear_head
 from slr_bench.models.decoder import TextDecoder
-from slr_bench.models.inputs import PixelInput, PointInput
+from slr_bench.models.inputs import POINTS, PixelInput, PointInput
 from slr_bench.models.model import Model, Origin
 from slr_bench.models.sentences import GlossModel, TranslationModel
 from slr_bench.models.spec import IMAGENET, KINETICS, ModelSpec, Parts, Shape
@@ -128,8 +128,8 @@ def assemble(
     """With random weights."""
     parts = spec.build(shape)
     return _MODELS[task](
-        PointInput()
-        if spec.inputs == "keypoints"
+        PointInput(POINTS[spec.inputs])
+        if spec.inputs in POINTS
         else PixelInput(origin.mean, origin.std, stress_motion=spec.stress_motion),
         parts.encoder,
         _head(parts, task, shape.num_classes, spec.dropout if dropout is None else dropout, spec.title),

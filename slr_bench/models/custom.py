@@ -12,7 +12,7 @@ from slr_bench import plugins
 from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
 from slr_bench.models.encoder import Encoder
-from slr_bench.models.inputs import SKELETON_POINTS
+from slr_bench.models.inputs import POINTS
 from slr_bench.models.repeating import rewinder
 from slr_bench.models.spec import Converted, ModelSpec, Parts, Shape
 from slr_bench.models.weights.checkpoints import Checkpoint
@@ -32,8 +32,10 @@ class CustomSpec(ModelSpec):
         self.blueprint, self.inputs, self._net = blueprint, blueprint.inputs, blueprint.net or {}
         if self._net.get(plugins.TARGET) in (None, "", "???"):
             raise InputError("model=custom needs your network's class: add model.net._target_=module.Class.")
-        if self.inputs not in ("pixels", "keypoints"):
-            raise InputError(f"There is no model.inputs={self.inputs}. Choose pixels or keypoints.")
+        if self.inputs not in ("pixels", *POINTS):
+            raise InputError(
+                f"There is no model.inputs={self.inputs}. Choose pixels, keypoints or landmarks."
+            )
         if "num_classes" in self._net:
             raise InputError("Leave out model.net.num_classes: the constructor is given the dataset's count.")
 
@@ -53,8 +55,10 @@ class CustomSpec(ModelSpec):
 
     @property
     def advice(self) -> str:
-        if self.inputs == "keypoints":
-            return f"It is given skeletons [B, T, {SKELETON_POINTS}, 3]; for pixels, set model.inputs=pixels."
+        if self.inputs in POINTS:
+            return (
+                f"It is given points [B, T, {POINTS[self.inputs]}, 3]; for pixels, set model.inputs=pixels."
+            )
         return "It is given floats [B, 3, T, H, W]; for skeletons, set model.inputs=keypoints."
 
     def build(self, shape: Shape) -> Parts:
@@ -90,8 +94,8 @@ class CustomSpec(ModelSpec):
         return _Own(net, 0)
 
     def _example(self, shape: Shape) -> Tensor:
-        if self.inputs == "keypoints":
-            return torch.randn(2, shape.frames, SKELETON_POINTS, 3)
+        if self.inputs in POINTS:
+            return torch.randn(2, shape.frames, POINTS[self.inputs], 3)
         return torch.randn(2, 3, shape.frames, shape.size, shape.size)
 
     @torch.no_grad()

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from slr_bench.card import Rgb
 from slr_bench.errors import InputError
 
-SKELETON_POINTS = 50  # see data.skeleton
+POINTS = {"keypoints": 50, "landmarks": 75}  # see data.skeleton and data.landmark_preprocessing
 
 
 class PixelInput(nn.Module):
@@ -47,22 +47,26 @@ class PixelInput(nn.Module):
 
 
 class PointInput(nn.Module):
-    """Skeletons [B, T, 50, 3] in shoulder widths, NaN where a point is absent. They pass unchanged."""
+    """Skeletons [B, T, points, 3], NaN where a point is absent. They pass unchanged."""
+
+    def __init__(self, points: int) -> None:
+        super().__init__()
+        self.points = points
 
     def forward(self, points: Tensor) -> Tensor:
-        if points.shape[2:] != (SKELETON_POINTS, 3):
+        if points.shape[2:] != (self.points, 3):
             raise InputError(
-                f"A pose model takes skeletons [B, T, {SKELETON_POINTS}, 3], not {list(points.shape)}."
+                f"This model takes skeletons [B, T, {self.points}, 3], not {list(points.shape)}."
             )
         return points
 
     def example(self, batch: int, frames: int, size: int) -> Tensor:
-        points = torch.randn(batch, frames, SKELETON_POINTS, 3)
-        points[:, ::3, 8:29] = torch.nan  # a hand that comes and goes
+        points = torch.randn(batch, frames, self.points, 3)
+        points[:, ::3, -42:-21] = torch.nan  # a hand that comes and goes
         return points
 
     def windows(self, clip: Tensor, indices: Tensor) -> Tensor:
-        """[T, 50, 3] and frames [S, F] -> [S, F, 50, 3]."""
+        """[T, points, 3] and frames [S, F] -> [S, F, points, 3]."""
         return clip[indices]
 
     def length(self, clip: Tensor) -> int:

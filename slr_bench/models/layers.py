@@ -99,6 +99,17 @@ class Linear(nn.Linear):
         return linear(x, self.weight, self.bias)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, one random number serves four values: torch's own draws take as long as a small layer."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and is_eager_cpu(x)):
+            return super().forward(x)
+        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        draws = bits.view(torch.int16)[: x.numel()].view(x.shape).float()
+        return x * draws.ge_((self.p - 0.5) * 2**16).div_(1 - self.p).to(x.dtype)
+
+
 class Mlp(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()

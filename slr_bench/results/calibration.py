@@ -31,9 +31,14 @@ def require_finite(scores: ArrayLike) -> None:
         raise FloatingPointError("The model's scores are not finite. Lower recipe.lr.")
 
 
-def pool_views(logits: ArrayLike) -> Scores:
-    """[..., views, classes] -> float32 [..., classes], the log of the views' mean probability."""
+def pool_views(logits: ArrayLike, average: str = "probabilities") -> Scores:
+    """[..., views, classes] -> float32 [..., classes], the log of the views' mean probability.
+
+    With `average="logits"`, the log softmax of their mean logits.
+    """
     require_finite(logits)
+    if average == "logits":
+        return log_softmax(np.mean(logits, axis=-2, dtype=np.float64)).astype(np.float32)
     views = log_softmax(logits)
     return (np.logaddexp.reduce(views, axis=-2) - np.log(views.shape[-2])).astype(np.float32)
 

@@ -120,7 +120,12 @@ class _JointFitting(Fitting):
         jobs, recipe = (self.job, *self.job.parts), self.job.settings.recipe
         manifests = [job.manifest for job in jobs]
         self._heads = Heads(self.model, [len(m.classes) for m in manifests[1:]]).to(self.hardware.device)
-        task = JointClassification(manifests, label_smoothing=recipe.label_smoothing, mix=recipe.mix)
+        task = JointClassification(
+            manifests,
+            label_smoothing=recipe.label_smoothing,
+            mix=recipe.mix,
+            average=self.job.settings.sampler.average,
+        )
         train = [sample for manifest in manifests for sample in manifest.split("train")]
         return Lesson(self._heads, task, self.scorer.feed, train, list(self._heads.others.parameters()))
 

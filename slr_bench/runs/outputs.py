@@ -26,10 +26,10 @@ def make_task(settings: Settings, outputs: list[str], *, beam: int = 1, training
         return Ctc(outputs, beam=beam, wer_rules=dataset.wer_rules if dataset else "")
     if settings.task.name == "translation":
         return Translation(outputs, beam=beam, label_smoothing=smoothing)
-    mix = 0 if settings.trainer.probe else settings.recipe.mix
+    mix, average = 0 if settings.trainer.probe else settings.recipe.mix, settings.sampler.average
     if training and settings.loss.code:
-        return OwnLoss(outputs, settings.loss.code, label_smoothing=smoothing, mix=mix)
-    return Classification(outputs, label_smoothing=smoothing, mix=mix)
+        return OwnLoss(outputs, settings.loss.code, label_smoothing=smoothing, mix=mix, average=average)
+    return Classification(outputs, label_smoothing=smoothing, mix=mix, average=average)
 
 
 def output_names(settings: Settings, manifest: Manifest) -> list[str]:

@@ -99,4 +99,4 @@ def open_feed(preprocessing: Preprocessing) -> PixelFeed | PoseFeed:
         raise InputError(cause)
     # Overlapping windows already are several views of each sign.
     single = preprocessing.model_copy(update={"sampler": preprocessing.sampler.with_one_view()})
-    return _FEEDS[type(single)](single)
+    return next(feed for kind, feed in _FEEDS.items() if isinstance(single, kind))(single)

@@ -23,11 +23,18 @@ def each_view(network: Network, inputs: Tensor) -> Tensor:
 
 class Classification:
     def __init__(
-        self, classes: Sequence[str], *, label_smoothing: float = 0, mix: float = 0, outputs: int = 0
+        self,
+        classes: Sequence[str],
+        *,
+        label_smoothing: float = 0,
+        mix: float = 0,
+        outputs: int = 0,
+        average: str = "probabilities",
     ) -> None:
         """`outputs` counts the logits in training, where they are more than the classes."""
         outputs = outputs or len(classes)
         self._classes, self._smoothing, self._mix = classes, label_smoothing, mix
+        self._average = average
         self._mixer = v2.RandomChoice(
             [v2.MixUp(alpha=0.8, num_classes=outputs), v2.CutMix(alpha=1.0, num_classes=outputs)]
         )
@@ -51,8 +58,8 @@ class Classification:
         return F.cross_entropy(logits, targets, label_smoothing=self._smoothing, reduction="sum")
 
     def answer(self, network: Network, inputs: Tensor, samples: Sequence[Sample]) -> list[Scores]:
-        """Each clip's log probabilities [classes], from the mean probability of its views."""
-        return list(pool_views(each_view(network, inputs).numpy()))
+        """Each clip's log probabilities [classes], from the mean of its views."""
+        return list(pool_views(each_view(network, inputs).numpy(), self._average))
 
     def validate(self, answers: Iterable[Scores], samples: Sequence[Sample]) -> dict[str, float]:
         pairs = zip(answers, class_indices(self._classes, samples), strict=True)  # one clip at a time

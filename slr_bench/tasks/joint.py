@@ -1,6 +1,7 @@
 """Single signs of several datasets, through one encoder and a head for each."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,11 +37,9 @@ class Heads(nn.Module):
 class JointClassification(Classification):
     """A label competes only with those of its own dataset. The first dataset is the one that is validated."""
 
-    def __init__(self, manifests: Sequence[Manifest], *, label_smoothing: float, mix: float) -> None:
+    def __init__(self, manifests: Sequence[Manifest], **options: Any) -> None:
         self._sizes = [len(manifest.classes) for manifest in manifests]
-        super().__init__(
-            manifests[0].classes, label_smoothing=label_smoothing, mix=mix, outputs=sum(self._sizes)
-        )
+        super().__init__(manifests[0].classes, outputs=sum(self._sizes), **options)
         self._places: dict[Sample, int] = {}
         for number, manifest in enumerate(manifests):
             train = manifest.split("train")

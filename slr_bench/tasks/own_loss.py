@@ -1,6 +1,7 @@
 """Classification under a user's loss."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +19,8 @@ _CONTRACT = (
 
 
 class OwnLoss(Classification):
-    def __init__(self, classes: Sequence[str], code: Code, *, label_smoothing: float, mix: float) -> None:
-        super().__init__(classes, mix=mix)
+    def __init__(self, classes: Sequence[str], code: Code, *, label_smoothing: float, **options: Any) -> None:
+        super().__init__(classes, **options)
         self._loss = _make(code, len(classes), label_smoothing)
 
     def training_pair(self, inputs: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
