@@ -5,7 +5,12 @@ lr: 0.001
 betas: [0.9, 0.999]
 weight_decay: 0.0
 warmup: 0.0
-schedule: constant
+schedule: constant  # or cosine, step, plateau, periodic
+milestones: [0.6, 0.8]  # step: the shares of the schedule at which the rate falls
+lr_factor: 0.1  # step and plateau: by how much
+lr_patience: 5  # plateau: the epochs without a lower loss that are borne
+half_period: 10  # periodic: the epochs in which a cosine falls to 0, before it rises again
+loss: cross_entropy  # or binary_steps, I3D's
 backbone_lr: 1.0
 layer_decay: 1.0
 clip_grad: null

@@ -1,6 +1,6 @@
 """The settings under `recipe`."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -39,7 +39,12 @@ class RecipeSettings(AugmentationSettings):
     betas: tuple[float, float]
     weight_decay: float = Field(ge=0)
     warmup: float = Field(ge=0, le=1)
-    schedule: Literal["cosine", "constant"]
+    schedule: Literal["cosine", "constant", "step", "plateau", "periodic"]  # see conf/recipe/plain.yaml
+    milestones: list[Annotated[float, Field(gt=0, lt=1)]] = unless_default([0.6, 0.8])
+    lr_factor: float = unless_default(0.1, gt=0, le=1)
+    lr_patience: int = unless_default(5, ge=0)
+    half_period: int = unless_default(10, ge=1)
+    loss: Literal["cross_entropy", "binary_steps"] = unless_default("cross_entropy")
     backbone_lr: float = Field(ge=0)
     layer_decay: float = Field(gt=0, le=1)
     clip_grad: float | None = Field(gt=0)

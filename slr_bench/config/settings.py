@@ -106,6 +106,11 @@ class Settings(Section):
             raise ValueError("strength is that of a corruption. Add corruption=all, or name one.")
         if (self.embeddings or self.retrieval) and (sentences or self.corruption):
             raise ValueError("embeddings and retrieval are for single signs, and go with no corruption.")
+        if self.recipe.loss != "cross_entropy" and (sentences or self.loss.code or self.also):
+            raise ValueError(
+                f"recipe.loss={self.recipe.loss} goes with neither sentences, your own loss nor several "
+                "datasets. Set recipe.loss=cross_entropy."
+            )
         for key in ("lr", "weight_decay"):
             if key in (self.optimizer.code or ()):
                 raise ValueError(

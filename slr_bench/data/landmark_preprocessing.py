@@ -1,9 +1,10 @@
 """MediaPipe's 75 points as they lie in the picture, for models that choose and normalise their own joints."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from slr_bench.data.landmark_transforms import Transform, build_transforms
 from slr_bench.data.pose_preprocessing import PosePreprocessing
 from slr_bench.data.skeleton import Skeleton
 from slr_bench.pose.keypoints import Keypoints, Points
@@ -23,6 +24,9 @@ class LandmarkPreprocessing(PosePreprocessing):
         width, height = min(keypoints.aspect, 1), min(1 / keypoints.aspect, 1)
         centred = keypoints.points - np.array([0.5, 0.5, 0], np.float32)
         return Skeleton(centred * np.array([2 * width, 2 * height, 2 * width], np.float32), keypoints.times)
+
+    def transforms(self, steps: list[dict[str, Any]]) -> list[Transform]:
+        return build_transforms(steps)
 
     def mirrored(self, inputs: Points) -> Points:
         return inputs[..., _OTHER_SIDE, :] * np.array([-1, 1, 1], np.float32)

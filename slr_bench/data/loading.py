@@ -65,6 +65,12 @@ class Clips(Dataset[dict[str, Any]]):
         return {key: [item[key] for item in items] for key in items[0]}
 
 
+def _recipe(name: str) -> Any:
+    """A baseline's file holds its optimiser too, and only what differs from the plain recipe."""
+    own = read_config(name, "recipe")
+    return OmegaConf.merge(read_config("plain", "recipe"), own.recipe) if "recipe" in own else own
+
+
 def load_dataset(
     name: str | Callable[..., Any],
     root: str | os.PathLike[str] | None = None,
@@ -87,7 +93,7 @@ def load_dataset(
 ) -> Clips:
     """One split's clips, as `slr-bench train` reads them. Other keywords go to `load_manifest`.
 
-    `inputs` is "pixels" or "keypoints"; giving ready-made `keypoints` and no `framing` means the second.
+    `inputs` is "pixels", "keypoints" or "landmarks"; ready-made `keypoints` and no `framing` mean the second.
     The train split is augmented unless `augment` says otherwise. The recipe also sets the margin that is cut
     away, so give every split the same one.
     """
@@ -101,7 +107,7 @@ def load_dataset(
         read_config("config"),
         {
             "dataset": {} if own else read_config(str(name), "dataset"),
-            "recipe": read_config(recipe or kind.usual["recipe"], "recipe"),
+            "recipe": _recipe(recipe or kind.usual["recipe"]),
             "model": {"family": "mvit", "size": size},
             "pose": {"mirror_view": False},
             "cache": {"enabled": cache},

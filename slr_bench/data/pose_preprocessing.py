@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -72,6 +72,12 @@ class PosePreprocessing(Preprocessing):
 
     def augmenter(self, settings: AugmentationSettings, seed: int) -> Augmenter:
         return PoseAugmentation(self, settings, seed)
+
+    def transforms(self, steps: list[dict[str, Any]]) -> Sequence[Callable[..., None]]:
+        """Those that `recipe.augment` names. Each takes a clip, which it changes, and a generator."""
+        if steps:
+            raise InputError("This recipe changes pixels or landmarks, and not skeletons. Use recipe=pose.")
+        return ()
 
     def _skeleton(self, keypoints: Keypoints) -> Skeleton:
         points = keypoints.points * np.array([1, 1, self.depth], np.float32)

@@ -37,7 +37,7 @@ def evidence(model: Model, inputs: Pixels, class_index: int) -> NDArray[np.float
     for step in range(_STEPS):  # one at a time, as a large model's pass takes gigabytes
         between = (still + (step + 0.5) / _STEPS * change).requires_grad_()
         with torch.backends.cudnn.flags(enabled=False) if recurrent else nullcontext():
-            logits = model.head(model.encoder(between))[0]
+            logits = model.head(model.encoder.readings(between))[0]
         if not logits.requires_grad:
             raise InputError(
                 "A heat map follows gradients, and this model passes no gradient to its pixels. "

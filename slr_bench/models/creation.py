@@ -169,9 +169,10 @@ def _head(parts: Parts, task: TaskName, outputs: int, dropout: float, title: str
         if isinstance(parts.classifier, nn.Identity):
             raise no_features(title, "task=translation")
         return TextDecoder(parts.encoder.width, outputs, dropout)
+    peaks = parts.encoder.peaks and task == "classification"
     if isinstance(parts.classifier, nn.Linear):
-        return head_around(parts.classifier, dropout)
-    return parts.classifier or linear_head(parts.encoder.width, outputs, dropout)
+        return head_around(parts.classifier, dropout, peaks=peaks)
+    return parts.classifier or linear_head(parts.encoder.width, outputs, dropout, peaks=peaks)
 
 
 def _rate(key: str, given: float | None) -> float | None:

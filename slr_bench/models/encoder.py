@@ -11,6 +11,7 @@ class Encoder(nn.Module):
 
     width: int
     gates_blank = False  # see sentences.GlossModel
+    peaks = False  # it has a reading for each step in time, and a class scores its highest logit
     head_keys: Collection[str] = ()  # its tensors that no backbone brings, and that learn as the head does
     class_keys: Collection[str] = ()  # those of them that belong to one set of classes
 
@@ -25,6 +26,13 @@ class Encoder(nn.Module):
 
     def forward(self, clips: Tensor) -> Tensor:
         return self.feature_map(clips).mean((2, 3, 4))
+
+    def readings(self, clips: Tensor) -> Tensor:
+        """What a classifier's head is given: the features or, with `peaks`, each step's [B, S, width]."""
+        return self(clips)
+
+    def begin_epoch(self, epoch: int) -> None:
+        """For a regulariser that grows during training. Epochs count from 0."""
 
     def no_weight_decay(self) -> set[str]:
         """Beyond biases and norms."""

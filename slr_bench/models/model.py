@@ -58,6 +58,10 @@ class Model(nn.Module):
         """[B, 3, T, H, W], or skeletons [B, T, 50, 3] -> [B, D]."""
         return self.encoder(self.normalize(clips))
 
+    def readings(self, clips: Tensor) -> Tensor:
+        """What a classifier's head is given: see `Encoder.readings`."""
+        return self.encoder.readings(self.normalize(clips))
+
     def multiply_adds(self) -> int:
         """For one clip, as papers count them: from shapes alone, so that every device gives the same number.
 

@@ -56,6 +56,7 @@ class ModelSpec:
     dropout: float = 0.0  # before the classifier
     stress_motion: bool = False  # see inputs.PixelInput
     stepwise: bool = False  # its encoder has `steps`
+    peaks = False  # as its encoder says
     runs_on_meta: bool = True  # so that it can be tried without memory or arithmetic
 
     @property

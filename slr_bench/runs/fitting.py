@@ -110,7 +110,7 @@ class Fitting:
             self.model.eval().encoder.requires_grad_(False)
             features = list(
                 self.scorer.infer(
-                    lambda views, _: list(each_view(self.model.features, views)), [*train, *val]
+                    lambda views, _: list(each_view(self.model.readings, views)), [*train, *val]
                 )
             )
             # The mirrored views come last, and are only for scoring.

@@ -15,6 +15,7 @@ from slr_bench.tasks.classification import Classification
 from slr_bench.tasks.ctc import Ctc, steps_needed
 from slr_bench.tasks.own_loss import OwnLoss
 from slr_bench.tasks.sentences import tokens_of
+from slr_bench.tasks.step_loss import BinarySteps
 from slr_bench.tasks.task import Task
 from slr_bench.tasks.translation import Translation
 
@@ -29,6 +30,10 @@ def make_task(settings: Settings, outputs: list[str], *, beam: int = 1, training
     mix, average = 0 if settings.trainer.probe else settings.recipe.mix, settings.sampler.average
     if training and settings.loss.code:
         return OwnLoss(outputs, settings.loss.code, label_smoothing=smoothing, mix=mix, average=average)
+    if training and settings.recipe.loss == "binary_steps":
+        return BinarySteps(
+            outputs, settings.sampler.frames, label_smoothing=smoothing, mix=mix, average=average
+        )
     return Classification(outputs, label_smoothing=smoothing, mix=mix, average=average)
 
 

@@ -25,6 +25,8 @@ class Training(Method):
         spec = once(find_spec, once(as_trained, model.blueprint, model.weights))
         if spec.inputs != model.inputs:
             raise InputError(f"{model.name} reads {spec.inputs}. Leave out model.inputs={model.inputs}.")
+        if settings.recipe.loss == "binary_steps" and not spec.peaks:
+            raise InputError(f"{model.name} gives no logits for each step. Set recipe.loss=cross_entropy.")
         facts = once(
             check_model,
             model.blueprint,

@@ -26,10 +26,12 @@ class Heads(nn.Module):
             raise no_features(model.name, "A head for each dataset")
         dropout = next((part.p for part in model.head.modules() if isinstance(part, nn.Dropout)), 0.0)
         self.model = model
-        self.others = nn.ModuleList(linear_head(model.encoder.width, count, dropout) for count in classes)
+        self.others = nn.ModuleList(
+            linear_head(model.encoder.width, count, dropout, peaks=model.encoder.peaks) for count in classes
+        )
 
     def forward(self, clips: Tensor) -> Tensor:
-        features = self.model.features(clips)
+        features = self.model.readings(clips)
         heads = [self.model.head, *self.others] if self.training else [self.model.head]
         return torch.cat([head(features) for head in heads], 1)
 

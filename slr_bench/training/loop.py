@@ -20,6 +20,7 @@ from torch.nn.parallel import DistributedDataParallel
 from slr_bench.config.settings import Settings
 from slr_bench.data.batches import Batch, Feed, Request
 from slr_bench.manifest import Sample
+from slr_bench.models.encoder import Encoder
 from slr_bench.results.record import Epoch
 from slr_bench.tasks.task import Task
 from slr_bench.training.hardware import Hardware
@@ -113,14 +114,16 @@ class Trainer:
             Request([self._train[index] for index in batch[hardware.rank :: hardware.ranks]], epoch)
             for batch in batches
         ]
-        self._network.train()
+        for part in self._network.train().modules():
+            if isinstance(part, Encoder):
+                part.begin_epoch(epoch)
         total = torch.zeros((), device=hardware.device)
         asked = time.perf_counter()
         for step, (inputs, request) in enumerate(
             zip(self._feed(requests), requests, strict=True), epoch * steps
         ):
             self.wait_seconds += time.perf_counter() - asked
-            lr = learning_rate(settings.recipe, step, steps * settings.trainer.epochs)
+            lr = learning_rate(settings.recipe, step, steps * settings.trainer.epochs, self.history)
             total += self._gradients(*self._task.training_pair(inputs, request.samples))
             self._update(lr, step)
             # Looking at the loss makes a GPU wait, so do it rarely.

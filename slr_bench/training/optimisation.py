@@ -12,6 +12,7 @@ from slr_bench.config.recipe import RecipeSettings
 from slr_bench.errors import InputError
 from slr_bench.models import Model
 from slr_bench.plugins import TARGET, Code, describe_error, make
+from slr_bench.results.record import Epoch
 
 
 def make_optimizer(
@@ -61,11 +62,29 @@ def check_optimizer(code: Code | None, recipe: RecipeSettings) -> None:
         ) from error
 
 
-def learning_rate(recipe: RecipeSettings, step: int, steps: int) -> float:
+def learning_rate(recipe: RecipeSettings, step: int, steps: int, history: Sequence[Epoch] = ()) -> float:
     """The rate of step `step`, counted from 0: a linear warm-up, then the recipe's schedule."""
     warmup = round(recipe.warmup * steps)
     if step < warmup:
         return recipe.lr * (step + 1) / warmup
-    if recipe.schedule == "constant":
-        return recipe.lr
-    return recipe.lr * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+    match recipe.schedule:
+        case "cosine":
+            return recipe.lr * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+        case "periodic":
+            return recipe.lr * (1 + math.cos(math.pi * len(history) / recipe.half_period)) / 2
+        case "step":
+            return recipe.lr * recipe.lr_factor ** sum(step >= round(at * steps) for at in recipe.milestones)
+        case "plateau":
+            return recipe.lr * recipe.lr_factor ** _plateaus(history, recipe.lr_patience)
+    return recipe.lr
+
+
+def _plateaus(history: Sequence[Epoch], patience: int) -> int:
+    """As ReduceLROnPlateau counts them: in the validation loss or, where there is none, the training loss."""
+    best, waited, count = math.inf, 0, 0
+    for epoch in history:
+        loss = epoch.train_loss if epoch.val_loss is None else epoch.val_loss
+        best, waited = (loss, 0) if loss < best * (1 - 1e-4) else (best, waited + 1)
+        if waited > patience:
+            count, waited = count + 1, 0
+    return count

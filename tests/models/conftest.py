@@ -112,6 +112,8 @@ def fill():
                 if value.ndim > 1:
                     gain = 0.3 if "non_local" in name else 1  # such a block cubes its input
                     value.copy_(some).mul_(gain * value[0].numel() ** -0.5)
+                    if name.endswith(".graphs"):  # they are divided by their sums
+                        value.abs_()
                 else:
                     value.copy_(0.1 * some + name.endswith(("weight", "running_var")))
         return model.eval()

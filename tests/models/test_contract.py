@@ -98,8 +98,8 @@ def test_a_training_step_reaches_every_parameter(name):
         beside_another = model.features(torch.cat([video[:1], video[1:] // 3]))
         mixes = not torch.allclose(beside_another[0], features[0], atol=1e-5)
         assert check_model(name, frames=5, size=40).mixes_clips == mixes
-        assert torch.equal(model.eval().head(model.features(video)), model(video))
-        assert find_spec(name).inputs == "keypoints" or model.feature_map(video).ndim == 5
+        assert torch.equal(model.eval().head(model.readings(video)), model(video))
+        assert find_spec(name).inputs != "pixels" or model.feature_map(video).ndim == 5
 
 
 @pytest.mark.parametrize("name", [name for name in MODEL_NAMES if name not in WIDER_SWINS[:2]])
@@ -107,6 +107,8 @@ def test_the_edges_of_the_stated_range(name):
     with torch.device("meta"):
         model = build(name).eval()
         for frames, size in (1, 32), (4, 33), (63, 113), (128, 1024):
+            if SPECS[name].fixed_frames:
+                model = build(name, frames=frames).eval()
             assert model(model.normalize.example(1, frames, size)).shape == (1, 5)
 
 

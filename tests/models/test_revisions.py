@@ -47,7 +47,9 @@ def outputs(model, spec, fill):
     noise = torch.from_numpy(np.random.RandomState(1).rand(*shape)).float()
     if spec.inputs == "pixels":
         return model(255 * noise)[0]
-    noise[:, ::3, 8:29] = torch.nan
+    noise[:, ::3, -42:-21] = torch.nan
+    if not spec.stepwise:
+        return model(noise)[0]
     return torch.cat([model(noise)[0], fill(build(model.name, task="ctc"))(list(noise))[0][0, 2, 1:]])
 
 

@@ -132,7 +132,7 @@ def test_a_checkpoint_never_runs_code(tmp_path):
 def test_published_weights_are_fine_tuned_at_published_rates():
     names = [name for name in MODEL_NAMES if find_spec(name).published]
     rates = {}
-    for job in compose(["-m", f"model={','.join(names)}"]):
+    for job in compose(["-m", f"model={','.join(names)}", "recipe=strong"]):
         recipe = job.settings().recipe
         assert recipe.layer_decay == 1
         rates[job.config["model"]["family"]] = recipe.lr * recipe.backbone_lr

@@ -14,7 +14,7 @@ _UNIT = (1, 1, 1)
 OTHER_I3DS = r"mode='(embedded_gaussian|gaussian|concatenation)'|\b(conv1|pool1)_stride_t=1\b"
 TWO_I3DS = (
     "The two libraries' I3Ds stride differently in time: pytorchvideo's is i3d_r50, "
-    "and mmaction2's are i3d_r50_mmaction2 and i3d_r50_nonlocal."
+    "and mmaction2's are i3d_r50_mmaction2 and i3d_r50_nonlocal. All are ResNets; WLASL's is i3d_inception."
 )
 
 

@@ -14,6 +14,7 @@ _SIGNATURES = {
     "mmaction2": r"backbone\.",
     "pytorchvideo": r"blocks\.0\.conv\.",
     "torchvision": r"conv_proj\.|features\.\d+\.\d+\.attn\.|stem\.0\.",
+    "pytorch-i3d": r"Conv3d_1a_7x7\.",
     "timm": r"conv1\.|layers\.0\.blocks\.",
 }
 
@@ -149,6 +150,10 @@ I3D_MMACTION2: dict[str, Renaming] = {
         (r"\.non_local_block\.conv_out\.bn\.", ".non_local.out.norm."),
     ],
     "timm": _IMAGE_RESNET,
+}
+
+INCEPTION: dict[str, Renaming] = {
+    "pytorch-i3d": [(r"^(?=Conv3d_)", "stem."), (r"^(?=Mixed_)", "stages."), (r"^logits\.conv3d\.", "head.")]
 }
 
 _TSM: Renaming = [
