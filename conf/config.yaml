@@ -3,7 +3,7 @@ defaults:
   - dataset: synthetic
   - sampler: strided
   - recipe: strong
-  - model.inputs: null  # for model=custom: pixels or keypoints
+  - model.inputs: null  # for model=custom: pixels, keypoints or landmarks
   - model: resnet3d_mini  # this and the task come late, as they may choose another sampler and recipe
   - task: classification
   - experiment: null

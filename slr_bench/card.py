@@ -23,7 +23,7 @@ class Blueprint:
     name: str
     library: str | None = None  # timm, torchvision or hf
     net: dict[str, Any] | None = None  # the user's `_target_` and its arguments
-    inputs: str = "pixels"  # or keypoints. Only `net` needs telling: the others' specs know
+    inputs: str = "pixels"  # or keypoints, or landmarks. Only `net` needs telling: the others' specs know
     options: dict[str, Any] = field(default_factory=dict)
     # A card's copy of what the library would have to fetch. It is data, and names no code.
     architecture: dict[str, Any] | None = field(default=None, compare=False, repr=False)

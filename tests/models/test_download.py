@@ -82,3 +82,17 @@ def test_a_failure_gives_the_address_and_caches_nothing(name, reply, cause, serv
     with pytest.raises(InputError, match=f"{server.address}.*{cause}.*model.weights=FILE"):
         resolve_weights("r3d_18", None)
     assert not (tmp_path / "weights" / name).exists()
+
+
+@pytest.mark.usefixtures("no_initialisation")
+def test_the_inception_i3d_is_fetched(serve, monkeypatch):
+    with torch.device("meta"):
+        shapes = {key: value.shape for key, value in SPECS["i3d_inception"].encoder().state_dict().items()}
+    shapes = {key.partition(".")[2]: shape for key, shape in shapes.items() if "tracked" not in key}
+    shapes |= {"logits.conv3d.weight": (400, 1024, 1, 1, 1), "logits.conv3d.bias": (400,)}
+    torch.save({key: torch.tensor(2.0).expand(shape) for key, shape in shapes.items()}, file := io.BytesIO())
+    server = serve("rgb_imagenet.pt", file.getvalue())
+    monkeypatch.setitem(SPECS, "i3d_inception", replace(SPECS["i3d_inception"], kinetics400=server.address))
+    model = create_model("i3d_inception", num_classes=400, frames=8)
+    assert (model.origin.name, model.origin.mean, model.origin.std) == ("kinetics400", (0.5,) * 3, (0.5,) * 3)
+    assert all((value == 2).all() for value in model.parameters())
