@@ -32,6 +32,7 @@ bench: install
 	$(BIN)/python benchmarks/manifest.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/report.py --size asl_citizen --runs 36
+	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/curation.py
 	$(BIN)/python benchmarks/baseline.py
 	$(BIN)/python benchmarks/commands.py
