@@ -175,9 +175,8 @@ def main() -> None:
             page = Path(scratch, "report/leaderboard.html").stat().st_size / 1e6
         cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         megabytes = after.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        print(
-            f"{count} runs: {wall:.1f} s wall, {cpu:.1f} s CPU, {megabytes:.0f} MB at the peak, page {page:.1f} MB"
-        )
+        times = f"{wall:.1f} s wall, {cpu:.1f} s CPU"
+        print(f"{count} runs: {times}, {megabytes:.0f} MB at the peak, a page of {page:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -79,7 +79,8 @@ def _samples(table: Table, texts: Sequence[str], manifest: Manifest) -> tuple[di
     here = {s.id: s for s in filmed if s.id in labels and (not signs or s.label == labels[s.id])}
     if not here:
         raise InputError(f"it has no video of a scored clip, such as {next(iter(labels))}.")
-    wrong, involved = set(), set()
+    wrong: set[int] = set()
+    involved: set[int] = set()
     for predicted in answers.predicted:
         seed, place = np.nonzero(predicted != answers.label[answers.clip])
         wrong.update(answers.id[answers.clip[place]].tolist())

@@ -290,6 +290,7 @@ def test_on_a_phone_rows_that_differ_late_can_be_told_apart(visit, runs, tmp_pat
         recipe = {"name": "strong", **{f"setting_{key}": n > 0 for key in range(6)}, "z": n}
         runs.add(range(100 + n), config={"recipe": recipe})
     page = visit(write_report([runs.folder], tmp_path / "out").parent, viewport={"width": 375, "height": 700})
+    assert len(set(page.locator(".model small").all_inner_texts())) == 3
     for setup in page.locator(".model small").all():
-        assert "recipe.z=" in setup.inner_text()
+        assert len(setup.inner_text()) < 70
         assert setup.evaluate("text => text.scrollHeight <= text.clientHeight + 1")

@@ -160,9 +160,10 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing(tiny, tmp_path, capsys):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_halving_continues_the_best_on_validation_as_if_never_paused(tiny, tmp_path):
+def test_halving_continues_the_best_on_validation_as_if_never_paused(tiny, tmp_path, capsys):
     sweep = ["train", "-m", *tiny, "trainer.epochs=8", "sweep.parallel=2"]
     assert run([*sweep, "recipe.lr=1e-9,1e-8,1e-7,0.003", "sweep.halving=true"]) == 0
+    assert "The settings that won are recipe.lr=0.003:" in " ".join(capsys.readouterr().out.split())
     found = {record.config["recipe"]["lr"]: (f, record) for f, record in records(tmp_path / "runs").items()}
     folder, winner = found.pop(0.003)
     assert winner.status == "finished"

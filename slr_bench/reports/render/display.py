@@ -1,5 +1,6 @@
 """The words that all formats share."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from slr_bench.plugins import TARGET
@@ -72,6 +73,28 @@ def setup(row: Row) -> list[str]:
 
 def shared_setup(rows: Sequence[Row]) -> list[str]:
     return [part for part in setup(rows[0]) if all(part in setup(row) for row in rows)]
+
+
+def brief_setups(rows: Sequence[Row]) -> list[list[str]]:
+    """Of a long list of settings, each row keeps its rarest, and those that part it from its namesakes."""
+    counts = Counter(part for row in rows for part in row.differences)
+
+    def brief(row: Row) -> list[str]:
+        if len(row.differences) <= 3:
+            return setup(row)
+        rarest = sorted(row.differences, key=counts.__getitem__)
+        kept = set(rarest[:2])
+        for other in rows:
+            if row_name(other) == row_name(row) and kept <= set(other.differences):
+                kept.update([part for part in rarest if part not in other.differences][:1])
+        cut = set(rarest) - kept
+        return [part for part in setup(row) if part not in cut] + [f"{len(cut)} more"] * bool(cut)
+
+    return list(map(brief, rows))
+
+
+def shared_flags(rows: Sequence[Row]) -> list[str]:
+    return [flag for flag in rows[0].flags if all(flag in row.flags for row in rows)]
 
 
 def facts(row: Row) -> list[str]:

@@ -26,7 +26,7 @@ def page_data(table: Table, texts: Sequence[str], gaps: Gaps, videos: "Videos | 
         used[codes] = True
     codes, number = np.flatnonzero(used), np.zeros(len(texts), int)
     number[codes] = in_order_of_text(codes, texts)
-    words, truth = sorted(texts[code] for code in codes), answers.label[answers.clip]
+    words, truth = sorted(texts[code] for code in codes.tolist()), answers.label[answers.clip]
     ids = [texts[code] for code in answers.id]
     data: dict[str, Any] = {
         "noun": table.metric.noun,

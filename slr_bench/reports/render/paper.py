@@ -25,7 +25,7 @@ _MARKS = {
     "∗": "Not confirmed at its source.",
 }
 # Parts of a setup that put a row on other terms than its neighbours, and so stay in its name.
-_OTHER_TERMS = ("dataset.", "also.", "linear probe", "evaluation of", "ONNX")
+_OTHER_TERMS = ("dataset.", "also.", "linear probe", "evaluation of", "ONNX", "retrieval")
 _NONE = Cell("–")
 
 
@@ -72,15 +72,15 @@ def _overview(board: Board, tables: list[Table]) -> PaperTable:
     metric, headings = tables[0].metric, _headings(tables)
     ours: dict[Cell, list[Cell]] = {}
     theirs: dict[Cell, list[Cell]] = {}
-    shown = []
+    shown: list[Row] = []
     for place, table in enumerate(tables):
         chosen = _chosen(table)
         shown += chosen.values()
         for name, cell in zip(chosen, _scores(board, table, list(chosen.values()), metric.key), strict=True):
             ours.setdefault(name, [_NONE] * len(tables))[place] = cell
         published = _published(board, table).items()
-        for name, value in [(name, x[metric.key]) for (name, _), x in published if metric.key in x][-1:]:
-            theirs.setdefault(Cell(name), [_NONE] * len(tables))[place] = Cell(value)
+        for method, value in [(key[0], x[metric.key]) for key, x in published if metric.key in x][-1:]:
+            theirs.setdefault(Cell(method), [_NONE] * len(tables))[place] = Cell(value)
     above, below = ([[name, *cells] for name, cells in part.items()] for part in (theirs, ours))
     caveats = [(text, name) for table, name in zip(tables, headings, strict=True) for text in table.caveats]
     caption = [
@@ -98,7 +98,8 @@ def _ablation(board: Board, table: Table, gaps: Gaps, against: Collection[str]) 
     named = [row for row in table.rows if any(run.name in against for run in row.runs)]
     blocks = [(table.rows, row) for row in named] or by_model(table)
     index = {id(row): number for number, row in enumerate(table.rows)}
-    lines, rules, shown = [], set(), []
+    lines: list[list[Cell]] = []
+    rules, shown = set(), []
     for rows, best in blocks:
         base = best or rows[0]
         if not (others := [row for row in rows if row is not base]):
@@ -158,6 +159,8 @@ def _change(base: Row, row: Row) -> str:
     ours, theirs = display.setup(row), display.setup(base)
     parts = [_name(row).text] * (row.family != base.family) + [row.sampling] * (row.sampling != base.sampling)
     parts += [part for part in ours if part not in theirs]
+    if any(part.startswith("dataset.") for part in parts):  # which explains the other fingerprints
+        parts = [part for part in parts if not part.startswith(("data=", "keypoints="))]
     if row.family == base.family and len(ours) < len(theirs):
         keys = {part.partition("=")[0] for part in ours}
         parts += [f"without {part}" for part in theirs if part.partition("=")[0] not in keys]
