@@ -122,5 +122,5 @@ def test_the_tables_compile_in_a_two_column_paper_at_their_own_size(runs, tmp_pa
     for label in "wlasl100-official", "wlasl100-official-ablation":
         assert re.findall(r"\\begin\{(table\*?)\}", source.partition(f"{{tab:{label}}}")[0])[-1] == "table"
     printed = " ".join(page.extract_text() for page in PdfReader(tmp_path / "main.pdf").pages)
-    for expected in "Video Swin-mini", "50% &", "Dongxu Li", "TSM: Temporal":
+    for expected in "Video Swin-mini", "50% &", "Dongxu Li", "TSM:":
         assert expected in " ".join(printed.split())

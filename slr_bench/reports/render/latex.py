@@ -5,7 +5,7 @@ in a further table. Widths are in points, estimated for Computer Modern at 8 pt.
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from slr_bench.console import printable
@@ -15,6 +15,7 @@ from slr_bench.reports.render.sheets import Cell, Sheet
 _COLUMN, _PAGE = 218, 450  # a little under ACL's, which are the narrowest of the usual styles
 _BETWEEN = 6  # columns; twice the \tabcolsep that sheet.tex sets
 _NARROWEST, _WIDEST_NUMBER = 58, 90  # of a column that wraps, and of one that does not
+_WIDEST_FLOOR = 130  # that a column of text may demand
 _LINES = 34  # in one float, which leaves room for a long caption
 _KEYS = 3  # columns that tell the rows apart, and so are repeated
 _BREAK = "\u200b"
@@ -49,6 +50,7 @@ _ESCAPES = str.maketrans(
         }
     )
 )
+_BREAKS = re.compile(r"[_=/|+](?=\w)|[.,:](?=[^\W\d])|[A-Z]{5}(?=[A-Z]{2})|[^\W_]{9}(?=[^\W_]{4})")
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0303\u0308]")
 _WIDTHS = {
     "ijl.,:;!'[]": 2.4,
@@ -68,18 +70,18 @@ class Float(NamedTuple):
 
 
 def escape(value: object) -> str:
-    text = re.sub(r"\S{13,}", _breakable, printable(value))
-    text = re.sub(r"-\{\}(?!-)", "-", text.translate(_ESCAPES))
-    return re.sub(r"(?<=\d) (\$\\(?:pm|times)\$) (?=\d)", r"\\,\1\\,", text)  # a score stays on one line
+    text = re.sub(r"-\{\}(?!-)", "-", _breakable(printable(value)).translate(_ESCAPES))
+    return text.replace(r" $\pm$ ", r"\,$\pm$\,") if text[:1].isdigit() else text
 
 
-def _breakable(word: re.Match[str]) -> str:
+def _breakable(text: str) -> str:
     """TeX would let a long name or setting run out of its column."""
-    return re.sub(
-        r"[_=/|](?=\w)|[.,:](?=[^\W\d])|[A-Z]{5}(?=[A-Z]{2})|[^\W_]{9}(?=[^\W_]{4})",
-        rf"\g<0>{_BREAK}",
-        word[0],
-    )
+    return re.sub(r"\S{21,}", lambda word: _BREAKS.sub(rf"\g<0>{_BREAK}", word[0]), text)
+
+
+def _longest_word(texts: Iterable[str]) -> float:
+    words = (word for text in texts for word in re.split(f"[ {_BREAK}]", _breakable(text)))
+    return min(max((_width(Cell(word)) for word in words), default=0), _WIDEST_FLOOR)
 
 
 def is_foreign(char: str) -> bool:
@@ -95,8 +97,8 @@ def floats(sheet: Sheet) -> Iterator[Float]:
         body, head = max((_width(line[index]) for line in lines), default=0), _width(Cell(title))
         wraps = index < sheet.text_columns or body > _WIDEST_NUMBER
         natural.append(max(body, head))
-        word = min(max((_width(Cell(word)) for word in title.split()), default=0), _WIDEST_NUMBER)
-        floor = max(_NARROWEST, min(body / 3, 130)) if wraps else max(body, word)
+        body_floor = max(_NARROWEST, min(body / 3, _WIDEST_FLOOR)) if wraps else body
+        floor = max(body_floor, _longest_word([title, *(line[index].text for line in lines)]))
         least.append(min(natural[-1], floor))
     for indices in _side_by_side(least, min(_KEYS, sheet.text_columns)):
         wide = _total(least, indices) > _COLUMN
