@@ -158,7 +158,8 @@ def test_a_datasets_title_and_caveat_travel_with_its_runs(runs, report, tmp_path
 def test_the_stored_spliced_study_is_marked():
     board = build_board(load_runs([Path(__file__).parents[2] / "experiments/wlasl100_spliced_sentences"]))
     assert {(t.dataset_title, t.caveats[0][:12]) for t in board.tables} == {
-        ("Spliced WLASL100", "Spliced data")
+        ("Spliced WLASL100", "Spliced data"),
+        ("wlasl100", "Partial data"),  # the run on single signs that some begin from
     }
 
 
