@@ -1,5 +1,6 @@
 """MediaPipe's 75 points as they lie in the picture, for models that choose and normalise their own joints."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,7 +26,7 @@ class LandmarkPreprocessing(PosePreprocessing):
         centred = keypoints.points - np.array([0.5, 0.5, 0], np.float32)
         return Skeleton(centred * np.array([2 * width, 2 * height, 2 * width], np.float32), keypoints.times)
 
-    def transforms(self, steps: list[dict[str, Any]]) -> list[Transform]:
+    def transforms(self, steps: list[dict[str, Any]]) -> Sequence[Transform]:
         return build_transforms(steps)
 
     def mirrored(self, inputs: Points) -> Points:

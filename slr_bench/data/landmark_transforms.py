@@ -1,5 +1,6 @@
 """The steps that `recipe.augment` can name for landmarks [T, 75, 3]. Each draws once for the whole clip."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -97,7 +98,7 @@ class OneOf(Transform):
 _Step = Annotated[Rotate | Shear | Squeeze | Perspective | BendArms | OneOf, Field(discriminator="name")]
 
 
-def build_transforms(steps: list[dict[str, Any]]) -> list[Transform]:
+def build_transforms(steps: list[dict[str, Any]]) -> Sequence[Transform]:
     try:
         return TypeAdapter(list[_Step]).validate_python(steps)
     except ValidationError as error:

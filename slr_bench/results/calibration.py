@@ -38,7 +38,7 @@ def pool_views(logits: ArrayLike, average: str = "probabilities") -> Scores:
     """
     require_finite(logits)
     if average == "logits":
-        return log_softmax(np.mean(logits, axis=-2, dtype=np.float64)).astype(np.float32)
+        return log_softmax(np.asarray(logits, np.float64).mean(-2)).astype(np.float32)
     views = log_softmax(logits)
     return (np.logaddexp.reduce(views, axis=-2) - np.log(views.shape[-2])).astype(np.float32)
 

@@ -17,6 +17,7 @@ from slr_bench.config.settings import TrainerSettings
 from slr_bench.errors import InputError
 from slr_bench.machine import free_memory, keep_freed_memory, usable_cores
 from slr_bench.models import Model
+from slr_bench.models.inputs import PointInput
 from slr_bench.training.hardware import Hardware
 
 _NUMBERS_IN_A_PASS = 2 * 32 * 3 * 224 * 224
@@ -76,7 +77,9 @@ class NormPasses:
         hardware, on_gpu = self._hardware, self._hardware.device.type == "cuda"
         clips = math.ceil(batch_size / self._count / hardware.ranks)
         needed = trainer.checkpoint_activations or (trainer.micro_batch_size or clips) < clips
-        if clips > self.size or (on_gpu and hardware.ranks > 1):  # a single GPU can try, and try again
+        # A graph network's activations are large, however few its points.
+        large = clips > self.size or (not on_gpu and isinstance(self._model.normalize, PointInput))
+        if large or (on_gpu and hardware.ranks > 1):  # a single GPU can try, and try again
             plain, least = (clips * frames * each for each in bytes_per_frame(self._model, hardware))
             room = torch.cuda.mem_get_info(hardware.device)[0] if on_gpu else free_memory()
             if not on_gpu:

@@ -7,11 +7,14 @@ from torch.nn import functional as F
 from torch.optim import lr_scheduler
 
 import slr_bench
+from slr_bench.card import Blueprint
 from slr_bench.cli.composing import compose
 from slr_bench.errors import InputError
 from slr_bench.results.record import Epoch, read_record
 from slr_bench.tasks.step_loss import BinarySteps
+from slr_bench.training.hardware import Hardware
 from slr_bench.training.optimisation import check_optimizer, learning_rate
+from slr_bench.training.passes import NormPasses
 
 
 def settings(*overrides):
@@ -131,3 +134,11 @@ def test_a_loader_takes_a_baselines_recipe(signs, tmp_path):
     first, second = (clips[0]["keypoints"] for _ in range(2))
     assert first.shape == (12, 75, 3)
     assert not torch.allclose(first[..., :2], second[..., :2])
+
+
+def test_a_graph_network_that_cannot_fit_is_refused_before_its_first_step(monkeypatch):
+    monkeypatch.setattr("slr_bench.training.passes.free_memory", lambda: 2**20)
+    model = slr_bench.create_model(Blueprint("st_gcn", options={"widths": [8]}), num_classes=2, frames=8)
+    passes = NormPasses(model, Hardware(torch.device("cpu"), torch.float32, 1), count=1, size=32)
+    with pytest.raises(InputError, match="batch_norm_size"):
+        passes.fit(settings("model=st_gcn").trainer, batch_size=32, frames=128)

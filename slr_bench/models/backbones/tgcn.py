@@ -8,7 +8,7 @@ from slr_bench.models.encoder import Block, Encoder
 from slr_bench.models.layers import Dropout, linear
 
 # In OpenPose's order, without the legs.
-JOINTS = (
+JOINTS: tuple[int | tuple[int, int], ...] = (
     *(j.NOSE, j.NECK, *j.RIGHT_ARM, *j.LEFT_ARM, j.MID_HIP),
     *(j.RIGHT_EYE, j.LEFT_EYE, j.RIGHT_EAR, j.LEFT_EAR),
     *j.both_hands(range(21)),
