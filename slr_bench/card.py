@@ -11,6 +11,7 @@ from slr_bench.storage import file_digest, read_versioned, write_versioned
 FORMAT_VERSION = 3
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
+FUSION_FILE, PARTS_FOLDER = "fusion.json", "parts"  # what a fusion has in their place
 
 Rgb = tuple[float, float, float]
 TaskName = Literal["classification", "ctc", "translation"]
@@ -66,6 +67,11 @@ def write_card(folder: Path, card: ModelCard) -> None:
 
 def read_card(folder: str | Path) -> ModelCard:
     path = Path(folder) / CARD_FILE
+    if not path.is_file() and path.with_name(FUSION_FILE).is_file():
+        raise InputError(
+            f"{folder} is a fusion of several networks, and this needs one, as fine-tuning does. Give one of "
+            f"its parts, from {path.with_name(PARTS_FOLDER)}, and fuse the new runs."
+        )
     if not path.is_file():
         raise InputError(
             f"{folder} has no {CARD_FILE}. Give the folder of one finished run, with its weights."

@@ -18,7 +18,7 @@ from slr_bench.card import CARD_FILE, read_card
 from slr_bench.config.validation import validated
 from slr_bench.console import console, printable
 from slr_bench.errors import InputError
-from slr_bench.inference.explain import can_explain, write_explanation
+from slr_bench.inference.explain import why_not_explained, write_explanation
 from slr_bench.inference.guessing import Guess
 from slr_bench.inference.speech import Speaker
 from slr_bench.machine import usable_cores
@@ -66,7 +66,7 @@ def answer_all(options: Namespace) -> int:
         if options.camera is not None:
             _camera(options, printer, recognizer, settings)
             return 0
-        paths = _all_clips(options, keypoints=recognizer.loaded.card.takes_keypoints and not options.stream)
+        paths = _all_clips(options, keypoints=recognizer.loaded.takes_keypoints and not options.stream)
         if options.stream:
             answer = _streams(options, printer, recognizer)
         else:
@@ -88,12 +88,11 @@ def _recognizer(options: Namespace) -> Recognizer:
         raise InputError(
             f"--beam is for sentence models, and {options.model} names single signs. Leave it out."
         )
-    if options.explain and not can_explain(recognizer.loaded):
+    if options.explain and (cause := why_not_explained(recognizer.loaded)):
         raise InputError(
-            f"--explain needs the run folder of an RGB model, and {options.model} is an ONNX or pose model. "
-            "Give the run that it was exported from; slr-bench skeleton draws what a pose model sees."
+            f"--explain needs the run folder of an RGB model, and {options.model} is none. {cause}"
         )
-    if options.stream and (cause := recognizer.loaded.preprocessing.why_not_streamed()):
+    if options.stream and (cause := recognizer.loaded.why_not_streamed()):
         raise InputError(cause)
     for folder in filter(None, (options.explain, options.srt, options.elan, options.captioned)):
         folder.mkdir(parents=True, exist_ok=True)
@@ -154,7 +153,7 @@ def _signs(options: Namespace, printer: _Printer, recognizer: Recognizer, paths:
 
 
 def _streams(options: Namespace, printer: _Printer, recognizer: Recognizer) -> Answer:
-    fps = recognizer.loaded.preprocessing.fps
+    fps = recognizer.loaded.fps
     return lambda path: _follow(options, printer, recognizer.stream(path, **options.settings), path, fps)
 
 
@@ -164,13 +163,7 @@ def _camera(options: Namespace, printer: _Printer, recognizer: Recognizer, setti
         console.print(f"Opening camera {options.camera}. Ctrl-C stops it.")
         previous = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
         try:
-            _follow(
-                options,
-                printer,
-                watch(stream, options.camera, stop),
-                None,
-                recognizer.loaded.preprocessing.fps,
-            )
+            _follow(options, printer, watch(stream, options.camera, stop), None, recognizer.loaded.fps)
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)

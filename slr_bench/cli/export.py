@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def export(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("slr-bench export", description="Write a run's model as ONNX.")
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
+    parser.add_argument("run", type=Path, metavar="RUN", help="a run's or a fusion's folder")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--int8", action="store_true", help="quantise, and measure the cost on validation clips"
@@ -30,16 +30,26 @@ def export(arguments: Sequence[str]) -> None:
     from slr_bench.export.readme import caveats
     from slr_bench.inference.exported import is_export
     from slr_bench.inference.networks import classifier_card
+    from slr_bench.results.fusion_card import is_fusion
     from slr_bench.runs.leakage import SEEN_FILE, read_seen
 
     run, out = options.run.expanduser().absolute(), options.out.expanduser()
     if is_export(run):
         raise InputError(f"{run} is an export already. Give the run that it was made from.")
-    classifier_card(run)
+    if fused := is_fusion(run):
+        if options.int8:
+            raise InputError(
+                f"{run} is a fusion, whose weights were chosen for its parts' float32 scores. Export it "
+                "without --int8, or export the run of one part with it."
+            )
+    else:
+        classifier_card(run)
     read_seen(run)  # so that a damaged list is not passed on
     clips = _clips(run, options) if options.int8 else None
     console.print(f"Exporting {run.name}. A large model takes a few minutes.")
-    result = export_run(run, out, copies=[SEEN_FILE], int8_on=clips, trust_code=options.trust_code)
+    result = export_run(
+        run, out, copies=[] if fused else [SEEN_FILE], int8_on=clips, trust_code=options.trust_code
+    )
     for caveat in caveats(result.run.data):
         console.print(caveat)
     if result.run.status != "finished":

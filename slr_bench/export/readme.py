@@ -1,10 +1,14 @@
 """An export's model card for people to read."""
 
+from pathlib import Path
+
 from slr_bench.adapters.catalog import known_spec
-from slr_bench.card import CARD_FILE, ModelCard
+from slr_bench.card import CARD_FILE, FUSION_FILE, ModelCard, read_card
 from slr_bench.console import markdown_text
 from slr_bench.inference.exported import EXPORT_FILE, ONNX_FILE, Export, Int8Cost
 from slr_bench.inference.onnx_network import INPUT_NAME
+from slr_bench.results.fusion import DOUBT
+from slr_bench.results.fusion_card import is_fusion, part_folders, read_fusion_card
 from slr_bench.results.record import Data, Metrics, Record
 
 README_FILE = "README.md"
@@ -13,8 +17,10 @@ _UNKNOWN_LICENCE = "not known to slr-bench. State it here before you share this 
 _SCORES_HEADER = ["| | Clips | Top-1 | Top-5 | Mean per class |", "|---|--:|--:|--:|--:|"]
 
 
-def describe_export(export: Export, card: ModelCard) -> str:
-    run = export.run
+def describe_export(export: Export, folder: Path) -> str:
+    """`folder` holds the export's cards."""
+    run, card = export.run, read_fusion_card(folder) if is_fusion(folder) else read_card(folder)
+    tuned = " The fusion's weights were fitted to the val clips, so that score is optimistic."
     sections = [
         [f"# {markdown_text(card.name)} on {markdown_text(run.data.name)}"],
         [f"Names one of {len(card.classes):,} signs in a video. Exported as {export.precision} ONNX."],
@@ -24,12 +30,11 @@ def describe_export(export: Export, card: ModelCard) -> str:
         _data(run),
         ["Check the terms of this data, and of the first weights, before you use or share the model."],
         ["## Scores"],
-        ["Of the run, in torch."],
+        ["Of the run, in torch." + tuned * bool(run.parts and "val" in run.metrics)],
         [*_SCORES_HEADER, *(_row(split, m) for split, m in run.metrics.items() if isinstance(m, Metrics))],
         [f"In float32 ONNX, logits were within {export.logit_error:.1e} of torch's on two made-up inputs."],
         *(_int8(export.int8) if export.int8 else []),
-        ["## Input and output"],
-        _interface(card),
+        *_models(folder, Path()),
         [f"`{EXPORT_FILE}` holds the run's whole record and each file's SHA-256."],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
@@ -57,7 +62,9 @@ def _data(run: Record) -> list[str]:
         **({"Citation": spec.citation} if spec and spec.citation else {}),
         "Clips": ", ".join(f"{part.readable:,} {split}" for split, part in data.coverage.items()),
         "Fingerprint": markdown_text(data.fingerprint),
-        "First weights": markdown_text(run.weights.name if run.weights else "none"),
+        **(
+            {} if run.parts else {"First weights": markdown_text(run.weights.name if run.weights else "none")}
+        ),
         "Run": markdown_text(run.name),
         "Command": markdown_text(run.command),
     }
@@ -84,7 +91,31 @@ def _int8(cost: Int8Cost) -> list[list[str]]:
     ]
 
 
-def _interface(card: ModelCard) -> list[str]:
+def _models(top: Path, at: Path) -> list[list[str]]:
+    """The sections on the model in `top / at`, and on those in it."""
+    where = f" of `{at.as_posix()}`" * bool(at.parts)
+    if not is_fusion(top / at):
+        return [[f"## Input and output{where}"], _interface(read_card(top / at), part=bool(at.parts))]
+    card, folders = read_fusion_card(top / at), [part.relative_to(top) for part in part_folders(top / at)]
+    rows = (
+        f"| `{folder.as_posix()}` | {markdown_text(part.name)} | {part.temperature:g} | {part.weight:g} |"
+        for folder, part in zip(folders, card.parts, strict=True)
+    )
+    chosen = "fitted on validation" if card.calibrated else "equal, and the result is not calibrated"
+    return [
+        [f"## Parts{where}"],
+        ["| Folder | Run | Temperature | Weight |", "|---|---|--:|--:|", *rows],
+        [
+            "Raise each part's probabilities to the power 1 / temperature, scale them to sum to 1, add "
+            f"{DOUBT:g} / {len(card.classes)}, and take the logarithm. The softmax of the weighted sum gives "
+            f"the probabilities, in the order of `classes` in `{FUSION_FILE}`. There, a part with another "
+            f"order has `columns`: its output for each class. The weights are {chosen}."
+        ],
+        *(section for folder in folders for section in _models(top, folder)),
+    ]
+
+
+def _interface(card: ModelCard, *, part: bool) -> list[str]:
     given = {
         "pixels": f"uint8 [1, 3, {card.frames}, {card.size}, {card.size}]: RGB in 0..255, not normalised",
         "keypoints": f"float32 [1, {card.frames}, 50, 3]: a skeleton in shoulder widths, NaN where a point "
@@ -103,11 +134,11 @@ def _interface(card: ModelCard) -> list[str]:
         steps.append(f"average over the sampler's {views} views")
     if by_logits:
         steps.append("take the softmax")
-    if card.temperature:
+    if card.temperature and not part:  # a fusion has its own
         steps.append(
             f"raise it to the power 1 / {card.temperature:g}, fitted on validation, and scale it to sum to 1"
         )
-    probabilities = ", then ".join(steps) + ("." if card.temperature else ". It is not calibrated.")
+    probabilities = ", then ".join(steps) + ("." if card.temperature or part else ". It is not calibrated.")
     return [
         f"- `{ONNX_FILE}` takes `{INPUT_NAME}`, {given}.",
         f"- It gives `logits`, float32 [1, {len(card.classes)}], in the order of `classes` in `{CARD_FILE}`.",

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from slr_bench.card import PARTS_FOLDER
 from slr_bench.errors import InputError
-from slr_bench.inference.networks import Loaded
+from slr_bench.inference.classifiers import Classifier, Loaded
 from slr_bench.sampling import evenly_spaced
 from slr_bench.storage import replacing
 from slr_bench.video.pictures import Pixels
@@ -22,21 +23,27 @@ _SHEET_FRAMES, _SHEET_COLUMNS = 16, 4
 _VIDEO_FPS = 6
 
 
-def can_explain(loaded: Loaded) -> bool:
-    """Heat maps need gradients, which an ONNX file does not give, and pixels."""
-    return hasattr(loaded.network, "model") and loaded.preprocessing.sees_pictures
+def why_not_explained(loaded: Classifier) -> str | None:
+    if not isinstance(loaded, Loaded):
+        return f"A fusion has no single input to draw on. Give an RGB model from its {PARTS_FOLDER} folder."
+    if not loaded.preprocessing.sees_pictures:
+        return "This model sees no whole frames. slr-bench skeleton draws a video's keypoints."
+    if not hasattr(loaded.network, "model"):
+        return "An ONNX file gives no gradients. Give the run that it was exported from."
+    return None
 
 
-def heat_map(loaded: Loaded, inputs: Pixels, class_index: int) -> Heat:
+def can_explain(loaded: Classifier) -> bool:
+    return why_not_explained(loaded) is None
+
+
+def heat_map(loaded: Classifier, inputs: Pixels, class_index: int) -> Heat:
     """A model's input, uint8 [3, T, H, W] -> [T, H, W] in 0..1, where 1 is the clip's hottest place."""
-    if not can_explain(loaded):
-        raise InputError(
-            "Heat maps need the run folder of an RGB model: an ONNX file gives no gradients, and a pose "
-            "model sees no pixels."
-        )
+    if cause := why_not_explained(loaded):
+        raise InputError(f"Heat maps need the run folder of an RGB model. {cause}")
     from slr_bench.inference.attribution import evidence
 
-    parts = evidence(loaded.network.model, inputs, class_index)  # type: ignore[attr-defined]
+    parts = evidence(loaded.network.model, inputs, class_index)  # type: ignore[union-attr]
     parts = np.stack([cv2.GaussianBlur(frame, (0, 0), _BLUR * len(frame)) for frame in parts])
     # The scale starts at the strongest evidence against. Keeping only the positive part would light up the
     # hands for any weights, as nothing else moves; this way, a model that has as much against gets a haze.
@@ -53,7 +60,7 @@ def overlay(inputs: Pixels, heat: Heat) -> Pixels:
 
 
 def write_explanation(
-    loaded: Loaded, inputs: Pixels, class_index: int, folder: Path, stem: str
+    loaded: Classifier, inputs: Pixels, class_index: int, folder: Path, stem: str
 ) -> list[Path]:
     """Write `stem.mp4` and `stem.png`, a contact sheet. Each frame stands beside its heat map."""
     heated = overlay(inputs, heat_map(loaded, inputs, class_index))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from slr_bench.results.record import Metrics, Record
 from slr_bench.storage import read_versioned, write_versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # of a fusion. A single model's is still 1, which earlier releases read
 EXPORT_FILE = "export.json"
 ONNX_FILE = "model.onnx"
 
@@ -24,7 +24,7 @@ class Int8Cost(BaseModel):
 
 
 class Export(BaseModel):
-    files: dict[str, str] = {}  # the SHA-256 of each other file, by name
+    files: dict[str, str] = {}  # the SHA-256 of each other file, by its path in the folder
     logit_error: float  # the float32 form's largest difference from torch
     int8: Int8Cost | None = None
     versions: dict[str, str]
@@ -40,7 +40,9 @@ def is_export(folder: Path) -> bool:
 
 
 def write_export(folder: Path, export: Export) -> None:
-    write_versioned(folder / EXPORT_FILE, FORMAT_VERSION, export.model_dump(mode="json"))
+    write_versioned(
+        folder / EXPORT_FILE, FORMAT_VERSION if export.run.parts else 1, export.model_dump(mode="json")
+    )
 
 
 def read_export(folder: Path) -> Export:
@@ -52,6 +54,6 @@ def _parse(fields: dict) -> Export:
         export = Export.model_validate(fields)
     except ValidationError as error:
         raise KeyError(f"valid {'.'.join(map(str, error.errors()[0]['loc']))}") from None
-    if ONNX_FILE not in export.files:
+    if ONNX_FILE not in export.files and not export.run.parts:
         raise KeyError(f"checksum of {ONNX_FILE}")
     return export

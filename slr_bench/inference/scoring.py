@@ -7,7 +7,7 @@ import numpy as np
 from slr_bench.console import progress_bar
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.errors import InputError
-from slr_bench.inference.networks import Network
+from slr_bench.inference.classifiers import Network
 from slr_bench.manifest import Sample
 from slr_bench.results.calibration import Scores, pool_views
 

@@ -11,11 +11,12 @@ from slr_bench.plugins.building import (
     takes,
 )
 from slr_bench.plugins.revisions import revision_of
-from slr_bench.plugins.trust import remember_as_own, require_trust, require_unchanged
+from slr_bench.plugins.trust import carry_trust, remember_as_own, require_trust, require_unchanged
 
 __all__ = [
     "TARGET",
     "Code",
+    "carry_trust",
     "code_in",
     "describe_error",
     "locate",

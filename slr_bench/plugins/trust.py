@@ -21,6 +21,14 @@ def remember_as_own(folder: Path, config: object) -> None:
             _mark(folder, code).touch()
 
 
+def carry_trust(source: Path, copy: Path, stored: object) -> None:
+    """A copy of a model is trusted with the code that its source was, and with no other."""
+    for code in code_in(stored):
+        if _mark(source, code).exists():
+            with writing_cache(cache_path("trusted")):
+                _mark(copy, code).touch()
+
+
 def require_trust(folder: Path, stored: object, *, trust_code: bool) -> None:
     """Call this before anything that `stored`, read from `folder`, names is imported."""
     if trust_code:

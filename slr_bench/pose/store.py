@@ -14,6 +14,7 @@ from slr_bench.manifest import Sample
 from slr_bench.pose import environment, extraction, sources
 from slr_bench.pose.keypoints import BODY, LEFT_HAND, RIGHT_HAND, Keypoints, at_rate, seen
 from slr_bench.pose.readers import is_keypoint_file, save_npz
+from slr_bench.pose.sharing import extracted
 from slr_bench.pose.sources import Recording, Source, find_source, find_sources
 from slr_bench.storage import cache_path, stamp, value_digest
 from slr_bench.video.clip_cache import ClipCache, Entry, clip_key, read_arrays
@@ -83,7 +84,7 @@ class KeypointStore(ClipCache[Keypoints]):
                 Source(path, "recording"), start_seconds, end_seconds, Recording(fps=fps)
             )
             return keypoints._replace(points=keypoints.points.copy())  # the last file read is remembered
-        return extraction.extract(path, start_seconds, end_seconds, fps)
+        return extracted(path, start_seconds, end_seconds, fps)
 
     def digest(self, samples: Sequence[Sample]) -> str:
         """Changes with the keypoint files' bytes and with the extractor; not with paths."""

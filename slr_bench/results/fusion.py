@@ -16,9 +16,10 @@ from slr_bench.results.calibration import (
 )
 
 # Each part gives this much of its probability to all classes alike, so that none can veto a class.
-_DOUBT = 1e-3
+DOUBT = 1e-3
 # Before any clip is seen, weights are taken to lie about this far from their mean.
 _SPREAD = 0.5
+HELD_OUT_FOLDS = 5
 
 
 class Fusion(NamedTuple):
@@ -56,7 +57,21 @@ def fit_fusion(parts: Sequence[Scores], labels: NDArray[np.int64]) -> Fusion:
     return Fusion(temperatures, (weights if weights.any() else equal).tolist())
 
 
+def equal_fusion(count: int) -> Fusion:
+    """Without validation clips: the geometric mean of the parts' probabilities, as they are."""
+    return Fusion([1.0] * count, [1 / count] * count)
+
+
+def held_out_top1(parts: Sequence[Scores], labels: NDArray[np.int64]) -> float:
+    """Cross-validated: each of N >= 2 clips is scored under weights that were fitted without it."""
+    folds, right = np.arange(len(labels)) % HELD_OUT_FOLDS, 0
+    for held in (folds == fold for fold in np.unique(folds)):
+        fusion = fit_fusion([part[~held] for part in parts], labels[~held])
+        right += int((fusion([part[held] for part in parts]).argmax(1) == labels[held]).sum())
+    return right / len(labels)
+
+
 def _evidence(parts: Sequence[Scores], temperatures: Sequence[float]) -> Scores:
     """[N, classes, parts]"""
     probabilities = np.stack(list(map(calibrated, parts, temperatures)), -1)
-    return np.log(probabilities + _DOUBT / probabilities.shape[1])
+    return np.log(probabilities + DOUBT / probabilities.shape[1])

@@ -16,14 +16,16 @@ from slr_bench.data.corruptions import Corruption, corruptions
 from slr_bench.data.preprocessing import Preprocessing
 from slr_bench.data.restoring import KINDS, preprocessing_for, preprocessing_of
 from slr_bench.errors import InputError
+from slr_bench.inference.classifiers import Network
 from slr_bench.inference.exported import ONNX_FILE, is_export, read_export
-from slr_bench.inference.networks import Network, load_network, model_place
+from slr_bench.inference.networks import load_network, model_place
 from slr_bench.inference.released import ReleasedNetwork, data_for_released
 from slr_bench.manifest import Manifest
 from slr_bench.models import load_model, resolve_weights, tune_process
 from slr_bench.models.weights.sources import Source
 from slr_bench.plugins import revision_of
 from slr_bench.results.embeddings import save_embeddings
+from slr_bench.results.fusion_card import is_fusion
 from slr_bench.results.record import Record, Weights
 from slr_bench.runs.embedding import embed, retrieve
 from slr_bench.runs.leakage import SEEN_FILE
@@ -40,6 +42,11 @@ _TORCH_ONLY = ("trainer.precision", "trainer.micro_batch_size", "embeddings", "r
 
 
 def stored_task(path: Path) -> str:
+    if is_fusion(path):
+        raise InputError(
+            f"{path} is a fusion, and evaluate scores one network. Evaluate the runs that it was made of, "
+            "and fuse the results. slr-bench predict takes the fusion itself."
+        )
     return "classification" if path.is_file() or is_export(path) else trained_record(path).task
 
 
@@ -204,7 +211,7 @@ class _OfExport(_OfOnnx):
     def _network(self) -> Network:
         assert self.source_folder
         self.require_source(read_export(self.source_folder).files[ONNX_FILE])
-        return load_network(self.source_folder, device=self.settings.trainer.device).network
+        return load_network(self.source_folder, device=self.settings.trainer.device).members[0].network
 
     def _describe_source(self, record: Record) -> None:
         super()._describe_source(record)

@@ -1,4 +1,4 @@
-"""Make the run folder of a late fusion from its parts' folders. It needs neither the data nor the weights."""
+"""Make the run folder of a late fusion from its parts' folders. It needs neither the data nor torch."""
 
 import shlex
 from collections.abc import Sequence
@@ -14,10 +14,11 @@ from slr_bench.reports.finding import runs_by_name
 from slr_bench.reports.runs import Run
 from slr_bench.reports.settings import model_name, sampling_of, views_of
 from slr_bench.results.calibration import Scores
-from slr_bench.results.fusion import fit_fusion
+from slr_bench.results.fusion import equal_fusion, fit_fusion, held_out_top1
 from slr_bench.results.predictions import PREDICTIONS_FILE, Prediction, read_predictions
 from slr_bench.results.record import Cost, Part, Record, write_record
 from slr_bench.results.scores import SCORES_FILE, ranks_of, read_scores, write_scored
+from slr_bench.runs.bundling import Held, bundle, keeps_model, model_of
 from slr_bench.runs.naming import run_name
 from slr_bench.runs.pairing import pair_runs
 from slr_bench.runs.provenance import commit_of, now
@@ -30,6 +31,8 @@ class Fused(NamedTuple):
     folder: Path
     record: Record
     parts: list[Run]
+    why_no_model: list[str]  # empty if its folder is a model
+    held_out: float | None  # of a fusion with no test scores: see `held_out_top1`
 
 
 def fuse_runs(
@@ -39,19 +42,23 @@ def fuse_runs(
     if not name.strip():
         raise InputError("The fusion's name is empty. Give the name that its row should have.")
     groups = pair_runs(folders, stem=_stem(name))
+    models = {}
     for parts in groups:  # so that a fault in the last fold leaves no half of a row behind
         for run in parts:
             _read(run, run.record.data.classes)
+            models[run.folder] = model_of(run)
     output = output or groups[0][0].folder.resolve().parent
     earlier = {name: at for name, (at, _) in runs_by_name(output).items() if at.parent == output}
-    return [_fuse(parts, output, name, earlier) for parts in groups]
+    return [_fuse(parts, [models[run.folder] for run in parts], output, name, earlier) for parts in groups]
 
 
 def _stem(name: str) -> str:
     return slug(name) or DEFAULT_NAME
 
 
-def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) -> Fused:
+def _fuse(
+    runs: list[Run], models: list[Held | str], output: Path, name: str, earlier: dict[str, Path]
+) -> Fused:
     """It takes a moment, so it is done every time, which also mends a fusion whose files are damaged."""
     # Parts may have been trained on different clips. The fusion is marked as partial if any of them is.
     data = max((run.record.data for run in runs), key=lambda data: len(data.absent))
@@ -59,7 +66,8 @@ def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) ->
     index = {label: number for number, label in enumerate(data.classes)}
     labels = np.array([index[row.label] for row in answers[0]])
     val = np.array([row.split == "val" for row in answers[0]])
-    fusion = fit_fusion([table[val] for table in tables], labels[val])
+    on_val = [table[val] for table in tables], labels[val]
+    fusion = fit_fusion(*on_val) if val.any() else equal_fusion(len(runs))
     table = fusion(tables)
     rows = [
         clip[0]._replace(
@@ -81,6 +89,7 @@ def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) ->
         "fusion": {
             "parts": list(map(_label, runs)),
             "settings": value_digest([r.settings for r in runs])[:12],
+            **({} if val.any() else {"weights": "equal"}),
         },
     }
     names = [run.record.name for run in runs]
@@ -89,7 +98,8 @@ def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) ->
         for run, temperature, weight in zip(runs, *fusion, strict=True)
     ]
     record = Record(
-        name=run_name(data.name, _stem(name), identity=[config, names]),
+        # A part keeps its name once it is scored on test, and a fusion for tuning must not replace that one.
+        name=run_name(data.name, _stem(name), identity=[config, names, *["val"] * bool(val.all())]),
         status="finished",
         config=config,
         command=shlex.join(["slr-bench", "fuse", *names, *(["--name", name] * (name != DEFAULT_NAME))]),
@@ -106,12 +116,19 @@ def _fuse(runs: list[Run], output: Path, name: str, earlier: dict[str, Path]) ->
     folder.mkdir(parents=True, exist_ok=True)
     record.metrics = write_scored(folder, rows, table)
     write_record(folder, record)
-    return Fused(folder, record, runs)
+    lacking = [model for model in models if isinstance(model, str)]
+    if not lacking:
+        bundle(folder, record, runs, [model for model in models if isinstance(model, Held)])
+    elif keeps_model(folder, record):
+        lacking = []
+    held_out = held_out_top1(*on_val) if val.all() and len(val) > 1 else None
+    return Fused(folder, record, runs, lacking, held_out)
 
 
 def _read(run: Run, classes: Sequence[str]) -> tuple[list[Prediction], Scores]:
     """A part's val and then its test rows, by id, with their scores [rows, classes] in the order given."""
-    rows = sorted(read_predictions(run.folder), key=lambda row: (row.split != "val", row.id))
+    rows = [row for row in read_predictions(run.folder) if row.split in ("val", run.split)]
+    rows.sort(key=lambda row: (row.split != "val", row.id))
     scores, own = read_scores(run.folder), run.record.data.classes
     index = {label: number for number, label in enumerate(own)}
     if all(row.label in index and np.shape(scores.get(row.id, ())) == (len(own),) for row in rows):

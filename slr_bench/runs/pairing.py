@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,9 @@ def pair_runs(folders: Sequence[Path], *, stem: str) -> list[list[Run]]:
     `stem` stands between the dataset and the digest in the names of the fusions that are to be made.
     """
     runs, texts = _candidates(list(map(_located, folders)), stem)
+    if tuned := [run for run in runs if run.split == "val"]:
+        console.print(f"{tuned[0].record.name} was not scored on test, so only validation clips are fused.")
+        runs = [replace(run, test=tuned[0].test) for run in runs]
     for run in runs:
         _check_same_task(runs[0], run)
     for of_fold in partition(runs, lambda run: run.record.data.fold):
@@ -84,15 +88,14 @@ def _candidates(folders: Sequence[Path], stem: str) -> tuple[list[Run], list[str
     if causes := [cause for at, cause in found.left_out if at.resolve() in named or not _is_fusion(at, stem)]:
         raise InputError("\n".join(causes))
     runs, names = [], {read_record(folder).name for folder in named}
-    unread = [run.record for run in found.runs if run.split != "test"]
-    for record in (*found.unscored, *unread):
-        state = "was not scored on test" if record.status == "finished" else f"is {record.status}"
+    for record in found.unscored:
+        state = "has scored no clips" if record.status == "finished" else f"is {record.status}"
         if record.name in names:
             raise InputError(
-                f"{record.name} {state}. Fuse the run that slr-bench evaluate run=RUN makes of it."
+                f"{record.name} {state}. Repeat its slr-bench train command with trainer.score_test=true."
             )
         console.print(f"Passed over {record.name}, which {state}.")
-    for run in filter(lambda run: run.split == "test", found.runs):
+    for run in found.runs:
         if run.record.name not in names and (run.record.parts or run.record.task != "classification"):
             kind = "a fusion; name it to fuse it again" if run.record.parts else f"a {run.record.task} run"
             console.print(f"Passed over {run.record.name}, which is {kind}.")
@@ -102,12 +105,14 @@ def _candidates(folders: Sequence[Path], stem: str) -> tuple[list[Run], list[str
                 f"{run.folder} holds imported predictions, and so no {SCORES_FILE} with every class's score. "
                 "Leave it out."
             )
-        if not len(run.val.id):
-            raise InputError(
-                f"{run.folder} has no validation clips, and weights are never chosen on test. "
-                "Leave it out, or train under a protocol that has a validation split."
-            )
         runs.append(run)
+    # A folder's runs for tuning must not cost its finished ones their test scores.
+    if any(run.split == "test" for run in runs) and all(
+        r.split == "test" for r in runs if r.record.name in names
+    ):
+        for run in filter(lambda run: run.split == "val", runs):
+            console.print(f"Passed over {run.record.name}, which was not scored on test; name it to fuse it.")
+        runs = [run for run in runs if run.split == "test"]
     if not runs:
         raise InputError(f"{', '.join(map(str, folders))} holds no run to fuse. Give finished runs.")
     return runs, found.texts
@@ -133,13 +138,18 @@ def _check_same_clips(first: Run, second: Run, texts: list[str]) -> None:
     remedy = (
         "Score both on one copy of the data, with the same split: slr-bench evaluate run=RUN dataset.root=..."
     )
+    if bool(len(first.val.id)) != bool(len(second.val.id)):
+        raise InputError(
+            f"Only one of {pair} has validation clips, and the other may have been trained on them. Give "
+            "runs that all have the same validation split, or that all have none."
+        )
     for split, ours, theirs in ("val", first.val, second.val), ("test", first.test, second.test):
         if len(odd := np.setxor1d(ours.keys(), theirs.keys()) >> 32):
             raise InputError(
                 f"{pair} have different {split} clips: {len(np.unique(odd)):,} are in only one or have two "
                 f"labels, such as {texts[odd[0]]!r}. {remedy}"
             )
-    if first.record.data.test_digest != second.record.data.test_digest:
+    if first.split == "test" and first.record.data.test_digest != second.record.data.test_digest:
         raise InputError(f"{pair} have test clips of the same names, but other bytes or spans. {remedy}")
 
 

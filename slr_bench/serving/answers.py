@@ -15,7 +15,6 @@ from slr_bench.inference.guessing import Guess, ranked
 from slr_bench.pose.drawing import blank_ground, draw_skeleton
 from slr_bench.pose.keypoints import Keypoints, NoPerson
 from slr_bench.recognizer import Recognizer
-from slr_bench.streaming.feeds import PoseFeed
 from slr_bench.streaming.stream import LiveFrame, Stream, StreamSettings, Update, longest_movement
 from slr_bench.video.pictures import Framing, Pixels
 from slr_bench.video.reading import read_pictures
@@ -55,8 +54,8 @@ class Answers:
         inputs = self._recognizer.inputs(clip, mirror=mirror)
         guesses = self._recognizer.guesses(inputs, top=_TOP)
         reply: Reply = {"predictions": _plain(guesses), "start": span[0], "end": span[1] or lead + seconds}
-        if pictures and isinstance(clip, Keypoints):
-            reply["pictures"] = _addresses(_over_video(clip, path, span), mirror=mirror)
+        if pictures and (keypoints := self._recognizer.loaded.keypoints_in(clip)):
+            reply["pictures"] = _addresses(_over_video(keypoints, path, span), mirror=mirror)
         elif pictures:
             reply["pictures"] = self._heat(inputs, guesses[0])
         return reply
@@ -90,15 +89,14 @@ class Answers:
         self._sessions.pop(session)[0].feed.close()
 
     def _live_pictures(self, stream: Stream, update: Update, best: Guess, *, mirror: bool) -> list[str]:
-        if isinstance(stream.feed, PoseFeed):
-            return _addresses(_on_blank(stream.feed.keypoints(update.window)), mirror=mirror)
-        assert update.inputs is not None
+        if keypoints := stream.feed.keypoints(update.window):
+            return _addresses(_on_blank(keypoints), mirror=mirror)
         return self._heat(update.inputs, best)
 
     def _heat(self, inputs: Pixels, best: Guess) -> list[str]:
-        loaded, view = self._recognizer.loaded, inputs[len(inputs) // 2]
-        if not can_explain(loaded):
+        if not can_explain(loaded := self._recognizer.loaded):
             return []
+        view = inputs[len(inputs) // 2]
         return _addresses(overlay(view, heat_map(loaded, view, self._recognizer.classes.index(best.label))))
 
 

@@ -14,7 +14,7 @@ from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 
 from slr_bench.config.validation import Section
 from slr_bench.errors import InputError
-from slr_bench.inference.explain import can_explain
+from slr_bench.inference.explain import why_not_explained
 from slr_bench.recognizer import Recognizer
 from slr_bench.serving.answers import MAX_CLIP_SECONDS, Answers, Reply
 from slr_bench.streaming.feeds import BACKLOG_FRAMES
@@ -72,13 +72,17 @@ def create_app(recognizer: Recognizer, *, name: str, max_upload_mb: int) -> Flas
 
     @app.get("/")
     def page() -> str:
+        pose = any(member.takes_keypoints for member in loaded.members)
         return render_template(
             "page.html",
             name=name,
             card=loaded.card,
-            pose=loaded.card.takes_keypoints,
-            has_pictures=loaded.card.takes_keypoints or can_explain(loaded),
-            why_not_live=loaded.preprocessing.why_not_streamed(),
+            calibrated=loaded.calibrated,
+            models=len(loaded.members),
+            pose=pose,
+            only_pose=loaded.takes_keypoints,
+            why_no_pictures=None if pose else why_not_explained(loaded),
+            why_not_live=loaded.why_not_streamed(),
             threshold=StreamSettings().threshold,
             max_upload_mb=max_upload_mb,
             too_large=_too_large(max_upload_mb),

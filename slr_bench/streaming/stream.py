@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 from pydantic import Field
 
 from slr_bench.config.validation import Section
-from slr_bench.inference.guessing import probabilities
-from slr_bench.inference.networks import Loaded
+from slr_bench.inference.classifiers import Classifier, Loaded
 from slr_bench.results.calibration import Scores
 from slr_bench.streaming.feeds import open_feed
 from slr_bench.streaming.spotting import Gloss, Scored, Spotter
@@ -45,17 +43,21 @@ class Update(NamedTuple):
 
     glosses: list[Gloss]
     window: Window
-    inputs: np.ndarray | None  # [1, ...]; None if a pose model saw nobody
+    inputs: Any  # of one view; None if a pose model saw nobody
     probabilities: Scores | None
+
+
+def _clip_seconds(model: Loaded) -> float:
+    reach = model.preprocessing.sampler.build().reach
+    return reach / model.fps if reach else _UNIFORM_WINDOW_SECONDS
 
 
 class Stream:
     """One video or one live source, from its start to its end."""
 
-    def __init__(self, loaded: Loaded, settings: StreamSettings) -> None:
-        reach = loaded.preprocessing.sampler.build().reach
-        length = settings.window or (reach / loaded.preprocessing.fps if reach else _UNIFORM_WINDOW_SECONDS)
-        self._loaded, self._mirror, self.feed = loaded, settings.mirror, open_feed(loaded.preprocessing)
+    def __init__(self, loaded: Classifier, settings: StreamSettings) -> None:
+        length = settings.window or max(map(_clip_seconds, loaded.members))
+        self._loaded, self._mirror, self.feed = loaded, settings.mirror, open_feed(loaded)
         self._windower: Windower = Windower(
             self.feed.keep,
             length=length,
@@ -103,9 +105,10 @@ class Stream:
         # A movement's last window may have been dropped.
         glosses = self._spotter.pause() if window.movement != self._movement else []
         self._movement, scores = window.movement, None
-        if (inputs := self.feed.inputs(window)) is not None:
-            inputs = self._loaded.preprocessing.mirrored(inputs) if self._mirror else inputs
-            scores = probabilities(self._loaded, inputs)
+        inputs: Any = self.feed.inputs(window)
+        if inputs is not None:
+            inputs = self._loaded.mirrored(inputs) if self._mirror else inputs
+            scores = self._loaded.probabilities(inputs)
             glosses += self._spotter.add(Scored(float(window.times[0]), float(window.times[-1]), scores))
         if window.last:
             glosses += self._spotter.pause()

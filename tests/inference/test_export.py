@@ -103,7 +103,7 @@ def test_the_card_gives_the_licence_marks_partial_data_and_keeps_text_as_text(ex
     export, awkward = read_export(exported), "_a_ | <b>*c*</b> [d](e) `f` &amp; my_run"
     data = {"name": name, "synthetic": False, "absent": {"a": "missing"}, "total_classes": 300}
     export.run.data, export.run.command = export.run.data.model_copy(update=data), awkward
-    page = MarkdownIt().enable("table").render(describe_export(export, read_card(exported)))
+    page = MarkdownIt().enable("table").render(describe_export(export, exported))
     assert licence in page
     assert "Partial data: 12 of 300 classes, and 336 of their 337 clips" in page
     assert "Synthetic data" not in page

@@ -12,7 +12,7 @@ from slr_bench import InputError, Recognizer
 from slr_bench.card import ModelCard
 from slr_bench.cli import run
 from slr_bench.data.restoring import preprocessing_of
-from slr_bench.inference.networks import Loaded
+from slr_bench.inference.classifiers import Loaded
 from slr_bench.pose import extraction
 from slr_bench.pose.keypoints import RIGHT_HAND, SHOULDERS
 from slr_bench.pose.readers import write_npz

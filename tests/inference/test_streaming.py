@@ -17,7 +17,7 @@ from slr_bench import InputError, Recognizer, load_manifest
 from slr_bench.card import ModelCard
 from slr_bench.cli import run
 from slr_bench.data.restoring import preprocessing_of
-from slr_bench.inference.networks import Loaded
+from slr_bench.inference.classifiers import Loaded
 from slr_bench.streaming.camera import watch
 from slr_bench.streaming.spotting import Scored, Spotter
 from slr_bench.streaming.stream import LiveFrame, Stream, StreamSettings

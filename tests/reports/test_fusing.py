@@ -7,15 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from slr_bench.cli import run as command
 from slr_bench.errors import InputError
+from slr_bench.reports.board import build_board
 from slr_bench.reports.render.display import notes, setup
-from slr_bench.reports.runs import check_run
+from slr_bench.reports.runs import check_run, load_runs
 from slr_bench.results.calibration import calibrated
+from slr_bench.results.fusion import fit_fusion, held_out_top1
 from slr_bench.results.predictions import read_predictions
-from slr_bench.results.record import Weights, read_record
-from slr_bench.results.scores import read_scores
+from slr_bench.results.record import Weights, read_record, write_record
+from slr_bench.results.scores import read_scores, write_scored
 from slr_bench.runs.fusing import fuse_runs
 
 
@@ -122,6 +125,55 @@ def test_a_part_with_fewer_training_clips_makes_the_fusion_partial(runs):
     assert {row.signer for row in read_predictions(fusion.folder) if row.seen_signer} == {"s0"}
 
 
+def test_parts_with_no_validation_split_get_equal_weights(runs, capsys):
+    parts = [
+        runs.scored(model, skill, manifest=runs.manifest(val=())) for model, skill in [("a", 3), ("b", 0)]
+    ]
+    assert command(["fuse", *map(str, parts)]) == 0
+    assert "The weights are equal" in capsys.readouterr().out
+    (folder,) = runs.folder.glob("*-fusion-*")
+    record, scores = read_record(folder), list(map(read_scores, parts))
+    assert (record.config["fusion"]["weights"], list(record.metrics)) == ("equal", ["test"])
+    assert [(part.temperature, part.weight) for part in record.parts] == [(1, 0.5)] * 2
+    for row in read_predictions(folder):
+        mean = np.sqrt(np.prod([softmax(own[row.id]) + 1e-3 / 12 for own in scores], 0))
+        assert row.score == pytest.approx(mean.max() / mean.sum(), abs=1e-5)
+    assert "equal weights" in notes(runs.board().tables[0])[-1]
+
+
+def test_a_fusion_for_tuning_has_no_test_scores_and_the_final_ones_weights(runs, tmp_path):
+    a, b = runs.scored("a", 1), runs.scored("b", 2)
+    (final,) = fuse_runs([a, b], output=tmp_path / "out")
+    tuning = shutil.copytree(b, tmp_path / "tuning")
+    rows, scores, record = (
+        [r for r in read_predictions(b) if r.split == "val"],
+        read_scores(b),
+        read_record(b),
+    )
+    record.metrics = write_scored(tuning, rows, np.stack([scores[row.id] for row in rows]))
+    write_record(tuning, record)
+    (tuned,) = fuse_runs([a, tuning], output=tmp_path / "out")
+    assert (tuned.record.parts, list(tuned.record.metrics)) == (final.record.parts, ["val"])
+    assert read_predictions(tuned.folder) == [r for r in read_predictions(final.folder) if r.split == "val"]
+    assert "optimistic" in notes(build_board(load_runs([tuned.folder])).tables[0])[-1]
+
+
+def test_runs_for_tuning_in_a_folder_are_fused_only_among_themselves(runs):
+    for model in "ab":
+        runs.scored(model, manifest=runs.manifest(test=()))
+    assert [run.split for run in fuse_runs([runs.folder])[0].parts] == ["val"] * 2
+    final = {runs.scored(model) for model in "cd"}
+    assert {run.folder for run in fuse_runs([runs.folder])[0].parts} == final
+
+
+def test_cross_validation_takes_back_what_weights_gain_by_chance():
+    rng = np.random.default_rng(0)
+    labels, noise = rng.integers(0, 2, 20), list(rng.normal(size=(20, 20, 2)))
+    fitted = np.mean(fit_fusion(noise, labels)(noise).argmax(1) == labels)
+    assert held_out_top1(noise, labels) < fitted - 0.15
+    assert held_out_top1([noise[0], noise[1] + 9 * np.eye(2)[labels]], labels) == 1
+
+
 def without_scores(runs):
     folder = runs.scored("b")
     (folder / "scores.npz").unlink()
@@ -146,8 +198,8 @@ REFUSED = {
     "different test clips: 1 are.*'00000'": on(test=range(1, 258)),
     "different val clips": on(val=range(1000, 1039)),
     "other bytes": on(digest="re-encoded"),
-    "no validation clips": on(val=()),
-    "not scored on test.*slr-bench evaluate": on(test=()),
+    "Only one of .* has validation clips": on(val=()),
+    "scored no clips.*score_test=true": on(val=(), test=()),
     "slr-bench evaluate run=TRAINED_RUN": without_scores,
     "from another run": with_other_scores,
     "imported predictions": lambda runs: [runs.scored("b", config={"imported": True})],

@@ -21,6 +21,8 @@ PUBLISHED_NOTE = (
 )
 FEW_SEEDS = "Seeds are too few to tell how much of a gap is luck in training."
 FUSION_NOTE = "A fusion has no validation score: its weights were fitted to those clips."
+TUNED_FUSION_NOTE = "A fusion's score here is optimistic: its weights were fitted to these validation clips."
+EQUAL_FUSION_NOTE = "A fusion of runs that have no validation split gives them equal weights."
 EXAMPLES_NOTE = "Evenly spaced from the best output to the worst, in the row's first run."
 
 
@@ -163,7 +165,11 @@ def extent(table: Table) -> str:
 
 def notes(table: Table) -> list[str]:
     direction = [f"Lower {table.metric.title} is better."] if table.metric.sign < 0 else []
-    return direction + table.notes + [FUSION_NOTE] * any(row.fused for row in table.rows)
+    fitted = FUSION_NOTE if table.split == "test" else TUNED_FUSION_NOTE
+    fusions = (
+        EQUAL_FUSION_NOTE if "fusion.weights" in row.settings else fitted for row in table.rows if row.fused
+    )
+    return direction + table.notes + list(dict.fromkeys(fusions))
 
 
 def span(table: Table) -> tuple[float, float]:
