@@ -43,7 +43,9 @@ def recognizer(monkeypatch):
         return np.stack([-travel, travel], axis=1)
 
     fields = {"sampler": {"name": "uniform", "frames": 8}, "pose": {}, "fps": 25}
-    card = ModelCard("travel", 8, 0, ["left", "right"], (0, 0, 0), (1, 1, 1), fields, temperature=1.0)
+    card = ModelCard(
+        "travel", 8, 0, ["left", "right"], (0, 0, 0), (1, 1, 1), fields, temperature=1.0, inputs="keypoints"
+    )
     loaded = Loaded(network, card, preprocessing_of(card))
     monkeypatch.setattr(extraction, "Extractor", SpotFinder)
     monkeypatch.setattr(extraction, "_idle", defaultdict(list))
