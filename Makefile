@@ -2,6 +2,8 @@
 VERSIONS := tested
 BIN := .venv/bin
 PYTEST := pytest --numprocesses logical --dist loadgroup
+# Or each of the tests' commands would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-newest bench install leaderboards pins
 .NOTPARALLEL:

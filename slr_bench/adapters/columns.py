@@ -34,6 +34,7 @@ _LOOKS_LIKE = {
     "start": r"(.*_)?(start|begin|onset|from).*|.*(start|begin)|first_?frame|time|timestamp|t_?0|t?_?in",
     "end": r"(.*_)?(end|stop|offset|finish|until).*|.*_?frameend|last_?frame|(.*_)?to|t_?1|t?_?out",
 }
+PROVENANCE = ("cut_from", "cut_until")  # where in its recording `curate` found a clip that it has cut out
 _SPLIT = re.compile("|".join(SPLIT_NAMES), re.IGNORECASE)
 _TIME = re.compile(r"-?[\d:.,]+")
 
@@ -139,7 +140,7 @@ def _doubts(table: Table, chosen: Mapping[str, str], given: Mapping[str, str]) -
     splits = [name for name in values if all(map(_SPLIT.fullmatch, values[name]))]
     settled = {*chosen, *given, *(["end"] if "duration" in chosen else [])}
     for ours, looks in _LOOKS_LIKE.items():
-        names = [name for name in values if re.fullmatch(looks, name)]
+        names = [name for name in values if re.fullmatch(looks, name) and name not in PROVENANCE]
         other_half = {"start": "end", "end": "start"}.get(ours, "")
         if other_half:
             names = [name for name in names if all(map(_TIME.fullmatch, values[name]))]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
+from slr_bench.adapters.columns import PROVENANCE
 from slr_bench.adapters.listing import examples
 from slr_bench.curation.crowd import TABLES, Crowd, Ignored
 from slr_bench.curation.output import CLIPS
@@ -17,7 +18,7 @@ from slr_bench.manifest.spelling import alike, plain_label
 from slr_bench.results.predictions import escape_formula, render_table
 
 # Not `start` and `end`, which dataset=csv would apply to the clip.
-CLIP_COLUMNS = "path label signer split recording part frames speed cut_from cut_until".split()
+CLIP_COLUMNS = [*"path label signer split recording part frames speed".split(), *PROVENANCE]
 
 
 @collector_paused()

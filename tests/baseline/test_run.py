@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from slr_bench.results.scores import read_scores
 from slr_bench.runs.hmm import HiddenMarkov, checked_options
 from slr_bench.storage import cache_dir
 from slr_bench.video.writing import write_video
+
+pytestmark = pytest.mark.xdist_group("hmm run")
 
 
 def table(path):
@@ -33,6 +36,7 @@ def tracked_here(name, root, gloves):
 def run(tmp_path_factory, gloves):
     """Six of the gloved signers, and one test clip that shows nobody."""
     clips = synthetic.render_once("few_gloves", ["train"] * 4 + ["val", "test"], synthetic_gloves._signs)
+    clips = shutil.copytree(clips.parent, tmp_path_factory.mktemp("gloves") / "data") / clips.name
     write_video(clips.with_name("nobody.mp4"), np.zeros((5, 64, 64, 3), np.uint8), fps=25)
     text = clips.read_text() + "nobody.mp4,head-wave-point,avatar05,test\n"
     clips.write_text(text.replace(",head-arc-open,", ",=$\\head$ жест,"), encoding="utf-8")

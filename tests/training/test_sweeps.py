@@ -74,7 +74,7 @@ def test_failures_stay_in_their_jobs_and_only_those_are_repeated(tiny, tmp_path)
     assert first.returncode == 1
     assert [by_seed[seed][1].error for seed in range(4)] == [
         None,
-        "KeyError: 'boom'",
+        "KeyError: 'boom', at sitecustomize.py:6",
         "The process ended with exit code 7.",
         None,
     ]
