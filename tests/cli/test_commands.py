@@ -63,12 +63,14 @@ def test_bad_input_gets_a_short_remedy_before_any_training(
 
 
 def test_every_choice_in_conf_gives_valid_settings():
-    pixels = [name for name in choices("model") if not name.startswith("pose_")]
     own = ["++model.net._target_=torch.nn.Flatten", "transform.size=224"]
     datasets = [name for name in choices("dataset") if name != "custom"]
+    models = [f"model={','.join(choices('model'))}", *own]
+    jobs = zip(choices("model"), compose(["-m", *models]), strict=True)
+    pixels = [name for name, job in jobs if job.config["model"]["inputs"] == "pixels"]
     sweeps = [
         [f"dataset={','.join(datasets)}"],
-        [f"model={','.join(choices('model'))}", *own],
+        models,
         [f"model={','.join(pixels)}", "recipe=slovo_paper", *own],
         ["sampler=strided,uniform", "recipe=strong,slovo_paper"],
         [f"task={','.join(choices('task'))}", "model=pose_conv,pose_transformer,mvit_v2_s"],
