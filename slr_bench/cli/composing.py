@@ -1,12 +1,13 @@
-"""From a command line to the configs of its jobs, through a plain `@hydra.main`."""
+"""From a command line to the configs of its jobs."""
 
 import os
 import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,8 +16,9 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import InterpolationResolutionError, MissingMandatoryValue, OmegaConfBaseException
 
+from slr_bench.cli.expanding import CONFIG_NAME, CONFIG_PATH, VERSION_BASE, CommandLine
 from slr_bench.cli.overrides import key_of, quoted, separate
 from slr_bench.errors import InputError
 from slr_bench.plugins import TARGET
@@ -51,9 +53,13 @@ class Composed(NamedTuple):
 
 def current_job(config: DictConfig) -> Composed:
     """For use inside a Hydra task."""
+    hydra_config = HydraConfig.get()
+    return _composed(config, hydra_config, list(hydra_config.overrides.task))
+
+
+def _composed(config: DictConfig, hydra_config: Any, overrides: list[str]) -> Composed:
     fields: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    hydra_config, model = HydraConfig.get(), fields["model"]
-    overrides = [*hydra_config.overrides.task, *_config_flags()]
+    model, overrides = fields["model"], [*overrides, *_config_flags(hydra_config)]
     takes_net, net = _takes_net(hydra_config.runtime.choices["model"]), model["net"]
     if takes_net and not net[TARGET]:
         raise InputError(
@@ -65,17 +71,17 @@ def current_job(config: DictConfig) -> Composed:
     return Composed(fields, overrides, ignores_net=model["net"] is None and net != {TARGET: None})
 
 
-def _config_flags() -> Iterator[str]:
-    hydra_config = HydraConfig.get()
+def _config_flags(hydra_config: Any) -> Iterator[str]:
     for source in hydra_config.runtime.config_sources:
         if source.schema == "file":
             flag = "--config-path" if source.provider == "main" else "--config-dir"
             typed = flag == "--config-dir" and nearby(Path(source.path))  # the other takes no relative path
             yield f"{flag}={typed or 'CONFIG_DIR'}"
-    if hydra_config.job.config_name != "config":
+    if hydra_config.job.config_name != CONFIG_NAME:
         yield f"--config-name={hydra_config.job.config_name}"
 
 
+@cache
 def _takes_net(choice: str) -> bool | None:
     """None for a file of the user's."""
     file = files("slr_bench.conf") / "model" / f"{choice}.yaml"
@@ -88,29 +94,57 @@ def is_launcher_override(override: str) -> bool:
 
 def compose(arguments: Sequence[str]) -> list[Composed]:
     """Every job's config, without running any. Empty if Hydra answered by itself, as for --help."""
-    jobs = []
-
-    def collect(config: DictConfig) -> None:
-        jobs.append(current_job(config))
-
-    with tempfile.TemporaryDirectory() as scratch:
-        local = [argument for argument in arguments if not is_launcher_override(argument)]
-        call_hydra(collect, [*local, f"hydra.sweep.dir={quoted(scratch)}", "hydra/launcher=basic"])
+    local = [argument for argument in arguments if not is_launcher_override(argument)]
+    jobs = compose_quickly(local) or compose_with_hydra_main(local)
     if jobs and all(job.ignores_net for job in jobs):
         raise InputError("model.net is for your own network. Add model=custom, or leave model.net out.")
     return jobs
 
 
-def call_hydra(task: Callable[[DictConfig], None], arguments: Sequence[str]) -> None:
+def compose_quickly(arguments: Sequence[str]) -> list[Composed] | None:
+    """None where only `@hydra.main` can answer."""
+    with _explained(), suppress(InterpolationResolutionError):  # ${hydra:...} exists only inside a task
+        line = CommandLine(_words(arguments))
+        if not line.needs_hydra_main():
+            return [_composed(*job) for job in line.jobs()]
+    return None
+
+
+def compose_with_hydra_main(arguments: Sequence[str]) -> list[Composed]:
+    jobs = []
+
+    def collect(config: DictConfig) -> None:
+        jobs.append(current_job(config))
+
+    with tempfile.TemporaryDirectory() as scratch, _explained():
+        words = _words([*arguments, f"hydra.sweep.dir={quoted(scratch)}", "hydra/launcher=basic"])
+        with _command_line(["slr-bench", *words]):
+            try:
+                hydra.main(CONFIG_PATH, CONFIG_NAME, version_base=VERSION_BASE)(collect)()
+            except SystemExit as answered:
+                if answered.code:
+                    raise
+    return jobs
+
+
+def launch(task: Callable[[DictConfig], None], arguments: Sequence[str], jobs: Sequence[Composed]) -> None:
+    """Run some of the arguments' jobs with the launcher that they name."""
+    alone = [[word for word in job.overrides if not word.startswith("-")] for job in jobs]
+    with _explained():
+        CommandLine(_words(arguments)).launch(task, alone)
+
+
+def _words(arguments: Sequence[str]) -> list[str]:
     flags, overrides = separate(arguments)
-    with _command_line(["slr-bench", *flags, *overrides]):
-        try:
-            hydra.main("pkg://slr_bench.conf", "config", version_base="1.3")(task)()
-        except (HydraException, OmegaConfBaseException) as error:
-            raise InputError(_explain(error)) from None
-        except SystemExit as answered:
-            if answered.code:
-                raise
+    return [*flags, *overrides]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_explain(error)) from None
 
 
 @contextmanager

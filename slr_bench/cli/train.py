@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from omegaconf import DictConfig
 
-from slr_bench.cli.composing import Composed, call_hydra, compose, current_job, is_launcher_override
+from slr_bench.cli.composing import Composed, compose, current_job, is_launcher_override, launch
 from slr_bench.cli.overrides import shareable_command
 from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks
@@ -22,7 +22,8 @@ def train(arguments: Sequence[str]) -> int:
 
 def train_jobs(arguments: Sequence[str]) -> list["Job"]:
     """Run what the arguments ask for. A dry run, or a question that Hydra answers, gives no jobs."""
-    jobs = _plan(compose(arguments))
+    planned = _plan(compose(arguments))
+    jobs = [job for job, _ in planned]
     if not jobs:
         return []
     from slr_bench.sweep.dry_run import print_plan
@@ -32,13 +33,13 @@ def train_jobs(arguments: Sequence[str]) -> list["Job"]:
         print_plan(jobs)
         return []
     if any(map(is_launcher_override, arguments)):
-        _launch(jobs, arguments)
+        _launch(planned, arguments)
     else:
         run_sweep(jobs)
     return jobs
 
 
-def _plan(composed: Sequence[Composed]) -> list["Job"]:
+def _plan(composed: Sequence[Composed]) -> list[tuple["Job", Composed]]:
     if started_ranks():
         if len(composed) > 1:
             raise InputError("torchrun runs one job. Sweep with trainer.devices=N, or hydra/launcher=slurm.")
@@ -47,7 +48,8 @@ def _plan(composed: Sequence[Composed]) -> list["Job"]:
     settings = [job.settings() for job in composed]
     if not settings:
         return []
-    job_context()  # its imports run beside ours
+    if not settings[0].sweep.dry_run:
+        job_context()  # its imports run beside ours
     from slr_bench.runs.method import Once
     from slr_bench.runs.planning import Order, method_for, plan_jobs
 
@@ -56,21 +58,25 @@ def _plan(composed: Sequence[Composed]) -> list["Job"]:
         Order(method_for(own, once), shareable_command("train", job.overrides))
         for own, job in zip(settings, composed, strict=True)
     ]
-    return plan_jobs(orders, once, decode=not settings[0].sweep.dry_run)
+    asked = {order.method: job for order, job in zip(orders, composed, strict=True)}
+    return [(job, asked[job.method]) for job in plan_jobs(orders, once, decode=not settings[0].sweep.dry_run)]
 
 
-def _launch(jobs: Sequence["Job"], arguments: Sequence[str]) -> None:
-    """Hand the jobs, checked and with their frames cached, to a Hydra launcher such as submitit's."""
+def _launch(planned: Sequence[tuple["Job", Composed]], arguments: Sequence[str]) -> None:
+    """Hand the unfinished jobs, checked and with their frames cached, to a launcher such as submitit's."""
     from slr_bench.plugins.transfer import defined_in_main
     from slr_bench.runs.state import is_done
-    from slr_bench.sweep.halving import run_sweep, sweep_name
+    from slr_bench.sweep.halving import sweep_name
+    from slr_bench.sweep.scheduling import confirm_done
 
+    jobs = [job for job, _ in planned]
     if jobs[0].settings.sweep.halving:
         raise InputError("sweep.halving runs on one machine. Drop it, or the launcher.")
     if names := [name for job in jobs for name in defined_in_main(job.record.config)]:
         raise InputError(f"A launcher's jobs import their code, so move {names[0]} into a module.")
-    if all(map(is_done, jobs)):
-        run_sweep(jobs)  # only to say so, and to store new labels
+    done = {job.folder: job for job in jobs if is_done(job)}
+    confirm_done(list(done.values()), len(jobs))
+    if len(done) == len(jobs):
         return
     group = sweep_name(jobs)
 
@@ -78,7 +84,7 @@ def _launch(jobs: Sequence["Job"], arguments: Sequence[str]) -> None:
         _run_launched(config, group)
 
     try:
-        call_hydra(task, ["--multirun", *arguments])
+        launch(task, arguments, [composed for job, composed in planned if job.folder not in done])
     except RuntimeError as error:  # the launcher has lost a job, and others may still be running
         raise InputError(
             f"{error}\nRepeat the command to go on; runs that are under way are waited for."
@@ -96,7 +102,7 @@ def _run_launched(config: DictConfig, group: str) -> None:
             raise InputError(f"The launcher started {tasks} tasks. Set trainer.devices={tasks}.")
         if tasks > 1:
             submitit.helpers.TorchDistributedEnvironment().export(set_cuda_visible_devices=False)
-    run_sweep(_plan([current_job(config)]), group=group)
+    run_sweep([job for job, _ in _plan([current_job(config)])], group=group)
 
 
 def conclude(jobs: Sequence["Job"]) -> int:

@@ -64,14 +64,9 @@ class Slots(NamedTuple):
 
 def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
     """Run what is left to do. A job that another process holds is put off, and looked at again later."""
-    waiting = []
-    for job, turn in turns:
-        if not is_done(job, turn):
-            waiting.append((job, turn))
-        elif is_leader():
-            _confirm(job)
-    if len(waiting) < len(turns) and is_leader():
-        console.print(f"{len(turns) - len(waiting)} of {len(turns)} runs are already done.")
+    done = {job.folder: job for job, turn in turns if is_done(job, turn)}
+    confirm_done(list(done.values()), len(turns))
+    waiting = [(job, turn) for job, turn in turns if job.folder not in done]
     if not waiting:
         return
     slots, total, held_elsewhere = Slots.available([job for job, _ in waiting]), len(waiting), set()
@@ -110,6 +105,13 @@ def run_jobs(turns: Sequence[tuple[Job, Turn]]) -> None:
                     del active[slot]
                     ended += 1
                     _announce(job, ended, total, time.monotonic() - began)
+
+
+def confirm_done(jobs: Sequence[Job], total: int) -> None:
+    if jobs and is_leader():
+        for job in jobs:
+            _confirm(job)
+        console.print(f"{len(jobs)} of {total} runs are already done.")
 
 
 def _confirm(job: Job) -> None:

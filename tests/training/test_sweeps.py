@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -200,12 +201,17 @@ def test_torchrun_starts_the_ranks_of_one_job(tiny, tmp_path):
     assert done.stdout.count("Leaderboard:") == 1
 
 
-def test_submitit_runs_each_job_and_the_sweep_ends_with_its_table(tiny, tmp_path, capsys):
+def test_submitit_runs_the_unfinished_jobs_and_the_sweep_ends_with_its_table(
+    tiny, tiny_run, tmp_path, capsys
+):
     pytest.importorskip("submitit")
+    shutil.copytree(tiny_run, tmp_path / "runs" / tiny_run.name)
     assert run(["train", "-m", *tiny, "seed=0,1", "hydra/launcher=submitit_local"]) == 0
     assert [record.status for record in records(tmp_path / "runs").values()] == ["finished"] * 2
-    assert len(list(tmp_path.glob("runs/.launches/*/.submitit/*/*_result.pkl"))) == 2
-    assert "Leaderboard:" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("runs/.launches/*/.submitit/*/*_result.pkl"))) == 1
+    printed = capsys.readouterr()
+    assert "1 of 2 runs are already done" in printed.err
+    assert "Leaderboard:" in printed.out
 
 
 def test_wandb_without_a_key_or_a_terminal_writes_an_offline_run_for_each_job(tiny, tmp_path):
