@@ -3,6 +3,7 @@
 import gc
 
 import albumentations  # noqa: F401
+import timm.utils  # noqa: F401  and torchvision with it
 import torch
 
 import slr_bench.runs.evaluating

@@ -7,8 +7,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision import tv_tensors
-from torchvision.transforms import v2
 
 from slr_bench.manifest import Sample
 from slr_bench.results.calibration import Scores, pool_views
@@ -32,12 +30,8 @@ class Classification:
         average: str = "probabilities",
     ) -> None:
         """`outputs` counts the logits in training, where they are more than the classes."""
-        outputs = outputs or len(classes)
         self._classes, self._smoothing, self._mix = classes, label_smoothing, mix
-        self._average = average
-        self._mixer = v2.RandomChoice(
-            [v2.MixUp(alpha=0.8, num_classes=outputs), v2.CutMix(alpha=1.0, num_classes=outputs)]
-        )
+        self._average, self._outputs = average, outputs or len(classes)
 
     def batches(self, samples: Sequence[Sample], size: int, rng: np.random.Generator) -> NDArray[np.int64]:
         return shuffled_batches(len(samples), size, rng)
@@ -49,7 +43,14 @@ class Classification:
         """Inputs and targets [B]; or, by chance, clips mixed in pairs and soft targets [B, classes]."""
         targets = torch.from_numpy(self._labels(samples)).to(inputs.device, non_blocking=True)
         if self._mix and torch.rand(()) < self._mix:
-            video, targets = self._mixer(tv_tensors.Video(inputs.transpose(1, 2).float()), targets)
+            from torchvision import tv_tensors  # slow to import, and planning a sweep needs none of it
+            from torchvision.transforms import v2
+
+            count = self._outputs
+            mixer = v2.RandomChoice(
+                [v2.MixUp(alpha=0.8, num_classes=count), v2.CutMix(alpha=1.0, num_classes=count)]
+            )
+            video, targets = mixer(tv_tensors.Video(inputs.transpose(1, 2).float()), targets)
             inputs = video.as_subclass(Tensor).transpose(1, 2)
         return inputs, targets
 

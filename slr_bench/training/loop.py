@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -48,7 +47,7 @@ class Trainer:
         self._network, self._optimizer, self._task, self._feed = network, optimizer, task, feed
         self._train, self._val, self._settings, self._hardware = train, val, settings, hardware
         decay = settings.recipe.ema_decay
-        self._average = ModelEmaV3(network, decay=decay, use_warmup=True) if decay else None
+        self._average = _moving_average(network, decay) if decay else None
         self._scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
         self._parallel = None
         if hardware.ranks > 1:
@@ -206,3 +205,9 @@ class Trainer:
             setattr(self, name, state[name])
         self.history = [Epoch(**fields) for fields in state["history"]]
         self._precisions.update(state.get("precisions", ()))
+
+
+def _moving_average(network: nn.Module, decay: float) -> Any:
+    from timm.utils import ModelEmaV3  # slow to import, and the process that plans a sweep needs none of it
+
+    return ModelEmaV3(network, decay=decay, use_warmup=True)
