@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +13,7 @@ from slr_bench.storage import file_digest, read_versioned, write_versioned
 FORMAT_VERSION = 3
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
+EXPORT_FILE = "export.json"
 FUSION_FILE, PARTS_FOLDER = "fusion.json", "parts"  # what a fusion has in their place
 
 Rgb = tuple[float, float, float]
@@ -89,6 +92,11 @@ def verified_digest(folder: Path, card: ModelCard) -> str:
     from safetensors import SafetensorError, safe_open
 
     path, remedy = folder / WEIGHTS_FILE, "Copy it again, or repeat the run."
+    if not path.is_file() and (run := exported_name(folder)):
+        raise InputError(
+            f"{folder} is an export with only the ONNX form of its weights. They are in the run {run}: give "
+            "that run's folder, or an export of it that was made with --weights."
+        )
     if not path.is_file():
         raise InputError(
             f"{folder} has no {WEIGHTS_FILE}. Give the folder of one finished run, with its weights."
@@ -105,8 +113,17 @@ def verified_digest(folder: Path, card: ModelCard) -> str:
 
 def recorded_name(folder: Path, record: str = "result.json") -> str | None:
     """The name in a run's record, which outlasts renaming the folder."""
+    return _text_in(folder / record, "name")
+
+
+def exported_name(folder: Path) -> str | None:
+    """Of the run that an export was made from."""
+    return _text_in(folder / EXPORT_FILE, "run", "name")
+
+
+def _text_in(path: Path, *keys: str) -> str | None:
     try:
-        return str(json.loads((folder / record).read_bytes())["name"])
+        return str(reduce(getitem, keys, json.loads(path.read_bytes())))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 

@@ -25,7 +25,7 @@ class Recognizer:
     def load(
         cls, folder: str | os.PathLike[str], *, device: "str | torch.device" = "cpu", trust_code: bool = False
     ) -> "Recognizer":
-        """From a run's or a fusion's folder, an exported folder, or one of Slovo's ONNX files.
+        """From a run's or a fusion's folder, an export, `hf://OWNER/NAME`, or one of Slovo's ONNX files.
 
         `trust_code` allows importing the code that someone else's run names.
         """

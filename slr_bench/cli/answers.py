@@ -18,6 +18,7 @@ from slr_bench.card import CARD_FILE, read_card
 from slr_bench.config.validation import validated
 from slr_bench.console import console, printable
 from slr_bench.errors import InputError
+from slr_bench.hub import model_path
 from slr_bench.inference.explain import why_not_explained, write_explanation
 from slr_bench.inference.guessing import Guess
 from slr_bench.inference.speech import Speaker
@@ -57,7 +58,7 @@ class _Printer:
 
 
 def answer_all(options: Namespace) -> int:
-    printer, folder = _Printer(options), options.model.expanduser()
+    printer, folder = _Printer(options), model_path(options.model)
     settings = validated(StreamSettings, options.settings)
     if (folder / CARD_FILE).is_file() and (card := read_card(folder)).task != "classification":
         answer, paths = _sentences(options, printer), _all_clips(options, keypoints=card.takes_keypoints)

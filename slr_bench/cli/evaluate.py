@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from slr_bench.cli.composing import compose
 from slr_bench.cli.overrides import key_of, shareable_command, take
 from slr_bench.cli.train import conclude
+from slr_bench.hub import hub_address, model_path
 from slr_bench.runs.reusing import CHANGEABLE, Changes
 from slr_bench.sweep.processes import job_context
 
@@ -18,7 +19,7 @@ _SPREAD = ("corruption", "strength")  # one value may stand for several runs
 
 _USAGE = f"""usage: slr-bench evaluate run=RUN [{TRUST_FLAG}] OVERRIDES
 
-RUN is a run's folder, an exported folder, or one of Slovo's released ONNX files.
+RUN is a run's folder, an exported folder, hf://OWNER/NAME, or one of Slovo's released ONNX files.
 {TRUST_FLAG} imports the code that someone else's run names.
 corruption=all scores it on spoilt clips, embeddings=true saves and maps its features, and
 retrieval=true ranks the signs by their nearest training clip.
@@ -40,7 +41,8 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
     from slr_bench.runs.planning import Order, plan_jobs
     from slr_bench.sweep.halving import run_sweep
 
-    path, once, orders = run.expanduser().absolute(), Once(), []
+    path, once, orders = model_path(run).absolute(), Once(), []
+    named = f"run={hub_address(run) or 'RUN'}"
     # The run's task brings the keys that may be overridden, such as task.beam.
     for job in compose([f"task={stored_task(path)}", *arguments]):
         overrides = job.overrides[1:]
@@ -49,7 +51,7 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
         others = [word for word in overrides if key_of(word) not in _SPREAD]
         for variant in method.variants():
             own = [f"{key}={value}" for key in _SPREAD if (value := getattr(variant.settings, key))]
-            orders.append(Order(variant, shareable_command("evaluate", ["run=RUN", *others, *own])))
+            orders.append(Order(variant, shareable_command("evaluate", [named, *others, *own])))
     jobs = plan_jobs(orders, once)
     run_sweep(jobs)
     return jobs

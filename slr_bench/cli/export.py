@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 def export(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("slr-bench export", description="Write a run's model as ONNX.")
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run's or a fusion's folder")
+    parser.add_argument("run", metavar="RUN", help="a run's or a fusion's folder, or hf://OWNER/NAME")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--int8", action="store_true", help="quantise, and measure the cost on validation clips"
     )
+    parser.add_argument("--weights", action="store_true", help="add the weights for torch, for fine-tuning")
     parser.add_argument("--root", metavar="PATH", help="for --int8: the run's dataset.root")
     parser.add_argument("--keypoints", metavar="PATH", help="for --int8: the run's dataset.keypoints, if any")
     parser.add_argument("--trust-code", action="store_true", help="import the code that the run names")
@@ -25,18 +26,20 @@ def export(arguments: Sequence[str]) -> None:
     if (options.root or options.keypoints) and not options.int8:
         parser.error("--root and --keypoints are only for --int8")
 
+    from slr_bench.card import WEIGHTS_FILE
     from slr_bench.console import console
     from slr_bench.export.exporting import export_run
     from slr_bench.export.readme import caveats
+    from slr_bench.hub import model_path
     from slr_bench.inference.exported import is_export
     from slr_bench.inference.networks import classifier_card
-    from slr_bench.results.fusion_card import is_fusion
+    from slr_bench.results.fusion_card import is_fusion, model_folders
     from slr_bench.runs.leakage import SEEN_FILE, read_seen
 
-    run, out = options.run.expanduser().absolute(), options.out.expanduser()
+    run, out = model_path(options.run).absolute(), options.out.expanduser()
     if is_export(run):
         raise InputError(f"{run} is an export already. Give the run that it was made from.")
-    if fused := is_fusion(run):
+    if is_fusion(run):
         if options.int8:
             raise InputError(
                 f"{run} is a fusion, whose weights were chosen for its parts' float32 scores. Export it "
@@ -44,12 +47,14 @@ def export(arguments: Sequence[str]) -> None:
             )
     else:
         classifier_card(run)
-    read_seen(run)  # so that a damaged list is not passed on
+    copies = []
+    for folder in model_folders(run):
+        read_seen(folder)  # so that a damaged list is not passed on
+        names = [SEEN_FILE] * (folder / SEEN_FILE).exists() + [WEIGHTS_FILE] * options.weights
+        copies += [(folder.relative_to(run) / name).as_posix() for name in names]
     clips = _clips(run, options) if options.int8 else None
     console.print(f"Exporting {run.name}. A large model takes a few minutes.")
-    result = export_run(
-        run, out, copies=[] if fused else [SEEN_FILE], int8_on=clips, trust_code=options.trust_code
-    )
+    result = export_run(run, out, copies=copies, int8_on=clips, trust_code=options.trust_code)
     for caveat in caveats(result.run.data):
         console.print(caveat)
     if result.run.status != "finished":

@@ -8,6 +8,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from slr_bench.errors import InputError
+from slr_bench.hub import hub_address
 from slr_bench.results.placeholders import MEANINGS
 
 _PATH_KEYS = {
@@ -26,6 +27,11 @@ _FLAGS_WITH_VALUES = (
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
+
+
+def _is_portable(value: str) -> bool:
+    """It means the same on every machine, as a path does not."""
+    return value in _NOT_PATHS or bool(hub_address(value))
 
 
 def _kind_of(override: str) -> str:
@@ -65,7 +71,7 @@ def _quote_path(override: str) -> str:
     if text or value.startswith("${"):
         return f"{key}={quoted(value)}"
     parts = value.split(",")
-    several = kind != "output" and all(p in _NOT_PATHS or Path(p).expanduser().exists() for p in parts)
+    several = kind != "output" and all(_is_portable(p) or Path(p).expanduser().exists() for p in parts)
     if not several or Path(value).expanduser().exists():
         parts = [value]
     return f"{key}={','.join(map(quoted, parts))}"
@@ -92,7 +98,7 @@ def shareable_command(command: str, overrides: Iterable[str]) -> str:
         key, value = key_of(override), override.partition("=")[2].strip("'\"")
         if key != (kind := _kind_of(key)) and kind in _PATH_KEYS:
             words.append(f"+{key}={key.split('.')[1].upper()}_{_PATH_KEYS[kind]}")
-        elif key in _PATH_KEYS and value not in _NOT_PATHS:
+        elif key in _PATH_KEYS and not _is_portable(value):
             words += [f"{key}={_PATH_KEYS[key]}"] if _PATH_KEYS[key] else []
         elif key in _PATH_KEYS:
             words.append(f"{key}={value}")

@@ -18,10 +18,7 @@ STREAM_SETTINGS = {
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model",
-        type=Path,
-        metavar="MODEL",
-        help="a run's or a fusion's folder, an export, or Slovo's ONNX file",
+        "model", metavar="MODEL", help="a run, a fusion, an export, hf://OWNER/NAME, or Slovo's ONNX file"
     )
     parser.add_argument("--device", choices=["auto", "cuda", "mps", "cpu"], default="auto")
     parser.add_argument("--trust-code", action="store_true", help="import code that someone else's run names")

@@ -6,10 +6,12 @@ import signal
 import socket
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 from slr_bench import stopping
 from slr_bench.cli.predict import add_model
 from slr_bench.errors import InputError, needs_extra
+from slr_bench.hub import hub_address
 from slr_bench.machine import keep_freed_memory
 
 LOOPBACK = "127.0.0.1"
@@ -47,7 +49,8 @@ def serve(arguments: Sequence[str]) -> int:
     keep_freed_memory()
     with listener:
         recognizer = Recognizer.load(options.model, device=options.device, trust_code=options.trust_code)
-        app = create_app(recognizer, name=options.model.resolve().name, max_upload_mb=options.max_upload_mb)
+        name = hub_address(options.model) or Path(options.model).resolve().name
+        app = create_app(recognizer, name=name, max_upload_mb=options.max_upload_mb)
         logging.getLogger("werkzeug").setLevel(logging.WARNING)  # signing live makes ten requests a second
         server = make_server(LOOPBACK, options.port, app, threaded=True, fd=listener.fileno())
         for number in signal.SIGINT, signal.SIGTERM:

@@ -9,13 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from slr_bench import __version__
-from slr_bench.card import CARD_FILE, FUSION_FILE, ModelCard, write_card
+from slr_bench.card import CARD_FILE, EXPORT_FILE, FUSION_FILE, ModelCard, write_card
 from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError, needs_extra
 from slr_bench.export.conversion import logit_error, write_onnx
 from slr_bench.export.quantization import Clips, quantize
 from slr_bench.export.readme import README_FILE, describe_export
-from slr_bench.inference.exported import EXPORT_FILE, ONNX_FILE, Export, is_export, read_export, write_export
+from slr_bench.inference.exported import ONNX_FILE, Export, is_export, read_export, write_export
 from slr_bench.inference.networks import classifier_card
 from slr_bench.inference.torch_network import TorchNetwork
 from slr_bench.results.fusion_card import fusion_files, model_folders

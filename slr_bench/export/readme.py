@@ -1,14 +1,17 @@
 """An export's model card for people to read."""
 
+import json
+import shlex
 from pathlib import Path
 
 from slr_bench.adapters.catalog import known_spec
-from slr_bench.card import CARD_FILE, FUSION_FILE, ModelCard, read_card
+from slr_bench.card import CARD_FILE, EXPORT_FILE, FUSION_FILE, WEIGHTS_FILE, ModelCard, read_card
 from slr_bench.console import markdown_text
-from slr_bench.inference.exported import EXPORT_FILE, ONNX_FILE, Export, Int8Cost
+from slr_bench.export.metadata import front_matter
+from slr_bench.inference.exported import ONNX_FILE, Export, Int8Cost
 from slr_bench.inference.onnx_network import INPUT_NAME
 from slr_bench.results.fusion import DOUBT
-from slr_bench.results.fusion_card import is_fusion, part_folders, read_fusion_card
+from slr_bench.results.fusion_card import is_fusion, model_folders, part_folders, read_fusion_card
 from slr_bench.results.record import Data, Metrics, Record
 
 README_FILE = "README.md"
@@ -22,9 +25,11 @@ def describe_export(export: Export, folder: Path) -> str:
     run, card = export.run, read_fusion_card(folder) if is_fusion(folder) else read_card(folder)
     tuned = " The fusion's weights were fitted to the val clips, so that score is optimistic."
     sections = [
+        [front_matter(export)],
         [f"# {markdown_text(card.name)} on {markdown_text(run.data.name)}"],
         [f"Names one of {len(card.classes):,} signs in a video. Exported as {export.precision} ONNX."],
         ["    slr-bench predict THIS_FOLDER VIDEO"],
+        ["From the Hugging Face Hub, write `hf://OWNER/NAME` for `THIS_FOLDER`."],
         *([f"**{warning}**"] for warning in caveats(run.data)),
         ["## Data"],
         _data(run),
@@ -35,6 +40,8 @@ def describe_export(export: Export, folder: Path) -> str:
         [f"In float32 ONNX, logits were within {export.logit_error:.1e} of torch's on two made-up inputs."],
         *(_int8(export.int8) if export.int8 else []),
         *_models(folder, Path()),
+        ["## Fine-tuning"],
+        *_fine_tuning(run, folder),
         [f"`{EXPORT_FILE}` holds the run's whole record and each file's SHA-256."],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
@@ -89,6 +96,51 @@ def _int8(cost: Int8Cost) -> list[list[str]]:
             _row(f"int8, {cost.int8_bytes / 1e6:.1f} MB", cost.int8),
         ],
     ]
+
+
+def _fine_tuning(run: Record, top: Path) -> list[list[str]]:
+    folders = model_folders(top)
+    if all((folder / WEIGHTS_FILE).exists() for folder in folders):
+        places = (Path("THIS_FOLDER", folder.relative_to(top)).as_posix() for folder in folders)
+        return [
+            [f"`{WEIGHTS_FILE}` holds the weights for torch. Add your dataset to this command:"],
+            [
+                f"    slr-bench train {_choice(read_card(folder))} {shlex.quote(f'model.weights={place}')}"
+                for folder, place in zip(folders, places, strict=True)
+            ],
+        ]
+    digest = None if run.parts else read_card(top).sha256
+    where = markdown_text(run.name) + f", in the `{WEIGHTS_FILE}` with SHA-256 `{digest}`" * bool(digest)
+    return [
+        [
+            f"This folder holds only the ONNX form. The weights for torch are in the run {where}. "
+            "`slr-bench export RUN --weights` adds them to an export."
+        ]
+    ]
+
+
+def _choice(card: ModelCard) -> str:
+    """The overrides that build this network again."""
+    if card.net:
+        words, own = ["model=custom", f"model.inputs={card.inputs}"], {"net": card.net}
+    elif card.library:
+        words, own = [f"model={card.library}", f"model.name={card.name}"], {}
+    else:
+        words, own = [f"model={card.name}"], {}
+    sections = {**own, "options": card.options}
+    settings = (
+        (f"{name}.{key}", value) for name, section in sections.items() for key, value in section.items()
+    )
+    return shlex.join([*words, *(f"++model.{key}={_override(value)}" for key, value in settings)])
+
+
+def _override(value: object) -> str:
+    """In Hydra's grammar, which is JSON's but for a mapping's bare keys."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_override(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_override, value))}]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _models(top: Path, at: Path) -> list[list[str]]:

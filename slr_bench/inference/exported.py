@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from slr_bench.card import EXPORT_FILE
 from slr_bench.results.record import Metrics, Record
 from slr_bench.storage import read_versioned, write_versioned
 
 FORMAT_VERSION = 2  # of a fusion. A single model's is still 1, which earlier releases read
-EXPORT_FILE = "export.json"
 ONNX_FILE = "model.onnx"
 
 

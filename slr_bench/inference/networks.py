@@ -7,6 +7,7 @@ from pathlib import Path
 from slr_bench.card import CARD_FILE, FUSION_FILE, PARTS_FOLDER, ModelCard, read_card
 from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError
+from slr_bench.hub import model_path
 from slr_bench.inference.classifiers import Classifier, Fused, Loaded, Network
 from slr_bench.inference.exported import ONNX_FILE, is_export, read_export
 from slr_bench.inference.onnx_network import OnnxNetwork
@@ -63,7 +64,7 @@ def _assembled(
 
 def model_place(path: str | os.PathLike[str]) -> Path:
     """A model's folder or, for Slovo's, its file. An export's ONNX file stands for its folder."""
-    place = Path(path).expanduser()
+    place = model_path(path)
     if not place.exists():
         raise InputError(f"{place} does not exist. Give a finished run's folder, or an exported one.")
     if place.is_file() and place.suffix.lower() != ".onnx":

@@ -8,6 +8,7 @@ import torch
 from slr_bench.card import read_card
 from slr_bench.data.restoring import preprocessing_of
 from slr_bench.errors import InputError
+from slr_bench.hub import model_path
 from slr_bench.inference.torch_network import TorchNetwork
 from slr_bench.results.record import read_record
 from slr_bench.tasks.ctc import Ctc
@@ -34,7 +35,7 @@ class Transcriber:
         trust_code: bool = False,
     ) -> "Transcriber":
         """Without `beam`, it decodes as the run was scored."""
-        return cls(Path(folder).expanduser(), device=device, beam=beam, trust_code=trust_code)
+        return cls(model_path(folder), device=device, beam=beam, trust_code=trust_code)
 
     @torch.no_grad()
     def transcribe(self, path: str | os.PathLike[str]) -> str:

@@ -4,6 +4,7 @@ from slr_bench.config.settings import Settings
 from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.data.restoring import preprocessing_for
 from slr_bench.errors import InputError
+from slr_bench.hub import hub_address
 from slr_bench.manifest import Manifest
 from slr_bench.models import check_model, find_spec, resolve_weights
 from slr_bench.models.weights.sources import as_trained
@@ -41,6 +42,9 @@ class Training(Method):
         self._revision, self.source = spec.revision, once(resolve_weights, model.blueprint, model.weights)
         self._model_mixes = facts.mixes_clips and not trainer.probe  # a frozen encoder's norms are fixed
         self.skips_parameters = facts.unused_parameters or bool(model.net)  # a user's may, in some steps
+        if hub_address(model.weights):  # jobs then need no network, and all get one revision
+            fetched = model.model_copy(update={"weights": str(self.source_folder)})
+            settings = settings.model_copy(update={"model": fetched})
         self.settings = settings
 
     @property

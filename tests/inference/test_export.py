@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
 import slr_bench
@@ -23,6 +24,7 @@ from slr_bench.export.readme import describe_export
 from slr_bench.inference.exported import read_export
 from slr_bench.inference.networks import load_network
 from slr_bench.inference.torch_network import TorchNetwork
+from slr_bench.models import resolve_weights
 from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record, write_record
 
@@ -212,3 +214,35 @@ def test_int8_of_a_convolutional_model_needs_its_data(tiny, small_table, tmp_pat
     inputs = exact.preprocessing.read(small_table.with_name("red7.mp4"))
     logits = exact.network(inputs)
     assert 0 < np.abs(rough.network(inputs) - logits).max() < 0.2 * np.ptp(logits)
+
+
+def test_the_hub_reads_the_cards_metadata_and_gets_no_score_that_needs_a_caveat(trained_run, exported):
+    def metadata(**changes):
+        export = read_export(exported)
+        export.run.data = export.run.data.model_copy(update=changes)
+        return ModelCard(describe_export(export, exported)).data
+
+    real, test = {"name": "wlasl100", "synthetic": False}, read_record(trained_run).metrics["test"]
+    whole = metadata(**real)
+    assert (whole.pipeline_tag, whole.license, whole.license_name) == (
+        "video-classification",
+        "other",
+        "wlasl-terms",
+    )
+    assert whole.license_link == "https://github.com/dxli94/WLASL"
+    expected = [test.top1, test.top5, test.mean_class_top1]
+    assert [result.metric_value for result in whole.eval_results] == pytest.approx(expected, abs=1e-4)
+    own = metadata(name="csv", synthetic=False)
+    assert own.license is None
+    for flawed in own, metadata(), metadata(**real, total_classes=100), metadata(**real, caveat="one signer"):
+        assert not flawed.eval_results
+
+
+def test_an_export_is_fine_tuned_or_says_where_its_weights_are(trained_run, exported, instant, tmp_path):
+    card, name = read_card(trained_run), read_record(trained_run).name
+    assert card.sha256 in (exported / "README.md").read_text()
+    with pytest.raises(InputError, match=f"in the run {name}.*--weights"):
+        resolve_weights(card.name, exported)
+    assert run(["export", str(trained_run), "--out", str(tmp_path), "--weights"]) == 0
+    source = resolve_weights(card.name, tmp_path)
+    assert (source.name, source.sha256) == (name, card.sha256)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,12 +12,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import HfApi
 from safetensors.numpy import load_file, save
 
 import slr_bench
 from slr_bench import InputError, Recognizer
 from slr_bench.card import read_card, write_card
 from slr_bench.cli import run
+from slr_bench.cli.composing import compose
+from slr_bench.cli.overrides import shareable_command
+from slr_bench.config.settings import Settings
+from slr_bench.config.validation import validated
+from slr_bench.export.conversion import write_onnx
+from slr_bench.hub import _fetched
 from slr_bench.pose import extraction
 from slr_bench.pose.keypoints import at_rate
 from slr_bench.pose.readers import write_npz
@@ -25,6 +33,9 @@ from slr_bench.results.predictions import read_predictions
 from slr_bench.results.record import read_record, write_record
 from slr_bench.results.scores import read_scores, write_scored
 from slr_bench.runs.fusing import fuse_runs
+from slr_bench.runs.leakage import read_seen
+from slr_bench.runs.method import Once
+from slr_bench.runs.planning import method_for
 from slr_bench.serving.app import create_app
 
 NETS = """
@@ -108,8 +119,17 @@ def extractions(made, monkeypatch):
 
 @pytest.fixture(scope="module")
 def exported(made):
-    out = made.points.with_name("export")
-    assert run(["export", str(made.fusion), "--out", str(out)]) == 0
+    out, written = made.points.with_name("export"), {}
+
+    def once_for_each_net(model, example, path):
+        """Conversion takes a second, and two parts have the same weights."""
+        if (first := written.setdefault(model.origin.sha256, path)) == path:
+            return write_onnx(model, example, path)
+        return shutil.copy(first, path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("slr_bench.export.exporting.write_onnx", once_for_each_net)
+        assert run(["export", str(made.fusion), "--out", str(out), "--weights"]) == 0
     return out
 
 
@@ -223,3 +243,65 @@ def test_a_part_without_weights_gives_no_model_and_costs_no_earlier_one(made, tm
     assert f"weights of {made.pose.name} that do not lie beside it" in said
     with pytest.raises(InputError, match="Repeat its slr-bench fuse command"):
         Recognizer.load(next(Path(tmp_path / "bare").iterdir()))
+
+
+def upload(hub, folder):
+    """What `hf upload` calls."""
+    return HfApi(hub.url, token="made-up").upload_folder(repo_id="lab/signs", folder_path=folder).oid
+
+
+def test_an_export_goes_to_the_hub_as_it_is_and_predicts_from_there(
+    made, exported, extractions, hub, monkeypatch, capsys
+):
+    commit = upload(hub, exported)
+    assert set(hub.commits[commit]) == {p.relative_to(exported).as_posix() for p in exported.rglob("*.*")}
+    hub.commits[commit] |= {"fused_nets.py": b"1 / 0", "parts/1/model.pkl": b"."}
+    expected = Recognizer.load(exported).predict(made.video)
+    assert run(["predict", "hf://lab/signs", str(made.video), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["predictions"] == [guess._asdict() for guess in expected]
+    assert {name.rpartition(".")[2] for name in hub.fetched} == {"json", "onnx", "safetensors"}
+    hub.commit({"README.md": b"withdrawn"})
+    assert Recognizer.load(Path(f"hf://lab/signs@{commit}")).predict(made.video) == expected
+    _fetched.cache_clear()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert Recognizer.load("hf://lab/signs").predict(made.video) == expected
+
+
+def test_a_run_on_the_hub_needs_consent_and_is_fetched_before_training(made, tiny, hub):
+    upload(hub, made.rgb)
+    with pytest.raises(InputError, match="--trust-code"):
+        Recognizer.load("hf://lab/signs")
+    (job,) = compose(
+        [*tiny, "model=custom", "model.net._target_=fused_nets.Colour", "model.weights=hf://lab/signs"]
+    )
+    method = method_for(validated(Settings, job.config), Once())
+    assert (method.source.name, method.source.sha256) == (made.rgb.name, read_card(made.rgb).sha256)
+    assert read_card(method.settings.model.weights) == read_card(made.rgb)
+    assert "model.weights=hf://lab/signs" in shareable_command("train", job.overrides)
+
+
+def test_the_cards_command_begins_from_an_exported_part(made, exported, tiny):
+    lines = (exported / "README.md").read_text().splitlines()
+    (command,) = (line for line in lines if "slr-bench train" in line and "Colour" in line)
+    words = shlex.split(command.replace("THIS_FOLDER", str(exported)))[2:]
+    (job,) = compose([*tiny, *words])
+    method = method_for(validated(Settings, job.config), Once())
+    assert method.source.sha256 == read_card(made.rgb).sha256
+    assert read_seen(method.source_folder).clips["train"].all == read_seen(made.rgb).clips["train"].all != []
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [
+        ("hf://lab", "Write hf://OWNER/NAME"),
+        ("hf://lab/signs@v/../../x", "Write hf://OWNER/NAME"),
+        ("hf://lab/none", "RepositoryNotFound.*hf auth login"),
+        ("hf://lab/signs@v9", "RevisionNotFound"),
+        ("hf://lab/signs", "no export or run of slr-bench"),
+    ],
+)
+def test_an_address_without_a_model_is_refused_and_no_weights_are_fetched(hub, address, cause):
+    hub.commit({"config.json": b"{}", "model.safetensors": b"another library's"})
+    with pytest.raises(InputError, match=cause):
+        Recognizer.load(address)
+    assert not hub.fetched

@@ -9,11 +9,13 @@ from slr_bench.card import (
     WEIGHTS_FILE,
     Blueprint,
     ModelCard,
+    exported_name,
     read_card,
     recorded_name,
     verified_digest,
 )
 from slr_bench.errors import InputError
+from slr_bench.hub import model_path
 from slr_bench.models.catalog import find_spec
 from slr_bench.storage import file_digest, value_digest
 
@@ -35,7 +37,8 @@ def resolve_weights(model: str | Blueprint, weights: Weights) -> Source:
     spec = find_spec(model)
     if run := run_in(weights):
         card = _card_of(spec.blueprint, run)
-        return Source(recorded_name(run) or run.name, verified_digest(run, card), run / WEIGHTS_FILE, card)
+        name = recorded_name(run) or exported_name(run) or run.name
+        return Source(name, verified_digest(run, card), run / WEIGHTS_FILE, card)
     if weights is None:
         weights = spec.default_weights
     choice = weights.lower() if isinstance(weights, str) else None
@@ -75,7 +78,7 @@ def as_trained(model: str | Blueprint, weights: Weights) -> Blueprint:
 
 
 def _absolute(weights: str | os.PathLike[str]) -> Path:
-    return Path(os.path.abspath(Path(weights).expanduser()))  # noqa: PTH100 - a link keeps its own name
+    return Path(os.path.abspath(model_path(weights)))  # noqa: PTH100 - a link keeps its own name
 
 
 def _card_of(blueprint: Blueprint, run: Path) -> ModelCard:
