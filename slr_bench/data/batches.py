@@ -2,19 +2,23 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, get_worker_info
 
+from slr_bench.console import console
 from slr_bench.data.preprocessing import Augmenter, Preprocessing
 from slr_bench.manifest import Sample
 
 Batch = Tensor | list[Tensor]  # sentences differ in length, so they come as a list
 Views = Callable[[Sample], np.ndarray]
+_Packed = Tensor | np.ndarray  # an array leaves its worker through a pipe
 
 
 class Request(NamedTuple):
@@ -27,11 +31,12 @@ class Feed(Protocol):
         """A model's inputs on its device: [B, ...] for training, [B, views, ...] for testing."""
 
 
-class _Batches(Dataset[Batch]):
+class _Batches(Dataset[Any]):
     def __init__(self, preprocessing: Preprocessing, augmentation: Augmenter | None, views: Views) -> None:
         self._preprocessing, self._augmentation, self._views = preprocessing, augmentation, views
+        self._shares = True
 
-    def __getitem__(self, request: Request) -> Batch:
+    def __getitem__(self, request: Request) -> _Packed | list[_Packed]:
         samples, epoch = request
         if epoch is None:
             clips = list(map(self._views, samples))
@@ -39,8 +44,30 @@ class _Batches(Dataset[Batch]):
             assert self._augmentation
             clips = [self._augmentation(sample, epoch) for sample in samples]
         if self._preprocessing.sampler.kind.whole:
-            return [torch.from_numpy(clip[0] if epoch is None else clip) for clip in clips]
-        return torch.from_numpy(np.stack(clips))
+            return [self._packed(clip[0] if epoch is None else clip) for clip in clips]
+        return self._packed(np.stack(clips))
+
+    def _packed(self, clips: np.ndarray) -> _Packed:
+        """A worker's queue would move a tensor to shared memory itself, and drop it if that were full."""
+        if get_worker_info() is None:
+            return torch.from_numpy(clips)
+        if self._shares:
+            with suppress(RuntimeError):
+                return torch.from_numpy(clips).share_memory_()
+        self._shares = False  # for good, as each failure leaves a file open
+        return clips
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch
+
+
+@cache
+def _say_shared_memory_is_full() -> None:
+    console.print(
+        "Shared memory (/dev/shm) is too small for the batches, so they come through pipes, which is slower. "
+        "In Docker, add --shm-size=8g."
+    )
 
 
 class ClipFeed:
@@ -62,6 +89,7 @@ class ClipFeed:
             _Batches(preprocessing, augmentation, views or preprocessing.views),
             batch_size=None,
             sampler=self._requests,
+            collate_fn=_as_it_is,  # the default makes tensors of arrays
             num_workers=workers,
             persistent_workers=workers > 0,
             multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
@@ -72,8 +100,11 @@ class ClipFeed:
     def __call__(self, requests: Sequence[Request]) -> Iterator[Batch]:
         self._requests[:] = requests
         for batch in self._loader:
-            yield self._placed(batch) if isinstance(batch, Tensor) else list(map(self._placed, batch))
+            yield list(map(self._placed, batch)) if isinstance(batch, list) else self._placed(batch)
 
-    def _placed(self, clips: Tensor) -> Tensor:
+    def _placed(self, clips: _Packed) -> Tensor:
+        if isinstance(clips, np.ndarray):
+            _say_shared_memory_is_full()
+            clips = torch.from_numpy(clips)
         clips = clips.to(self._device, non_blocking=self._device.type == "cuda")
         return self._arranged(clips)
