@@ -36,6 +36,10 @@ class _Stopped(InputError):
         )
 
 
+class _Lost(UnreadableVideo):
+    lasting = False  # MediaPipe's is the largest process, and so the first to be killed for memory
+
+
 class Extractor:
     """Follows one signer through the frames of one video, given in order."""
 
@@ -108,7 +112,7 @@ def _borrowed(path: Path) -> Iterator[Extractor]:
     except BaseException as error:
         extractor.close()
         if isinstance(error, _Stopped):  # it did start, so this costs one clip and not the run
-            raise UnreadableVideo(path, f"MediaPipe stopped on it ({error.cause})") from None
+            raise _Lost(path, f"MediaPipe stopped on it ({error.cause})") from None
         raise
     _idle[os.getpid()].append(extractor)
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from slr_bench.console import console
 from slr_bench.errors import InputError
-from slr_bench.machine import is_leader, started_ranks, usable_cores
+from slr_bench.machine import is_leader, shared_cores, started_ranks, usable_cores
 from slr_bench.models.runtime import device_kind
 from slr_bench.plugins import remember_as_own
 from slr_bench.results.record import Record
@@ -55,7 +55,7 @@ class Slots(NamedTuple):
             rank, local, neighbours = (
                 int(os.environ[key]) for key in ("RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
             )
-            cores = min(usable_cores(), max(1, (os.cpu_count() or 1) // neighbours))
+            cores = min(usable_cores(), max(1, shared_cores() // neighbours))
             return [Place(kind, local % max(self.gpus, 1), cores, rank, ranks, "env://")]
         cores, meeting = max(1, usable_cores() // (self.jobs * ranks)), (scratch / uuid.uuid4().hex).as_uri()
         indices = [(slot * self.width + rank) % max(self.gpus, 1) for rank in range(ranks)]

@@ -20,6 +20,8 @@ from slr_bench.machine import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_KILLED = -9  # SIGKILL, which Windows does not name
+
 
 class Unreadable(NamedTuple):
     reason: str
@@ -33,7 +35,27 @@ def run_isolated(
     allowed_seconds: Callable[[Item], float],
     description: str,
 ) -> Iterator[tuple[Item, Result | Unreadable]]:
-    """Results in the order they finish. Errors other than a bad video, such as a full disk, are raised."""
+    """Results in the order they finish. Errors other than a bad video, such as a full disk, are raised.
+
+    An item whose worker died or hung may only have lacked memory, so it is tried again at the end, alone.
+    """
+    again = []
+    for item, result in _run(function, items, allowed_seconds, description, workers=usable_cores()):
+        if isinstance(result, Unreadable) and not result.lasting:
+            again.append(item)
+        else:
+            yield item, result
+    yield from _run(function, again, allowed_seconds, "Trying again, one at a time", workers=1)
+
+
+def _run(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    allowed_seconds: Callable[[Item], float],
+    description: str,
+    *,
+    workers: int,
+) -> Iterator[tuple[Item, Result | Unreadable]]:
     if not items:
         return
     waiting: SimpleQueue[Item] = SimpleQueue()
@@ -57,7 +79,7 @@ def run_isolated(
             if worker:
                 worker.close()
 
-    for _ in range(min(usable_cores(), len(items))):
+    for _ in range(min(workers, len(items))):
         threading.Thread(target=drive, daemon=True).start()
     try:
         with progress_bar() as progress:
@@ -96,10 +118,14 @@ class _Worker:
         timer.start()
         try:
             reply = self._exchange(item)
-        except (EOFError, BrokenPipeError):
-            self.close()
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):  # the last for half a reply
             timer.join(0.1)
-            reason = "the decoder crashed" if timer.is_alive() else f"the decoder hung for {seconds:.0f} s"
+            killed = self._process.poll() == _KILLED
+            self.close()
+            reason = (
+                "the decoder was killed, probably for lack of memory" if killed else "the decoder crashed"
+            )
+            reason = reason if timer.is_alive() else f"the decoder hung for {seconds:.0f} s"
             return Unreadable(reason, lasting=False)
         finally:
             timer.cancel()
@@ -131,6 +157,6 @@ def serve() -> None:
             try:
                 reply = function(item)
             except UnreadableVideo as error:
-                reply = Unreadable(error.reason)
+                reply = Unreadable(error.reason, error.lasting)
             except Exception as error:
                 reply = error

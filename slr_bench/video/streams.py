@@ -23,6 +23,8 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.start
 
 
 class UnreadableVideo(InputError):
+    lasting = True  # another try would fail too
+
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(path, reason)
         self.path, self.reason = path, reason
