@@ -2,9 +2,12 @@
 
 import hashlib
 import io
+import re
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -13,6 +16,7 @@ from torchvision.models.video import r3d_18
 from slr_bench.errors import InputError
 from slr_bench.models import create_model, resolve_weights
 from slr_bench.models.catalog import SPECS
+from slr_bench.models.weights.fetching import HUB_FILES, fetch_from_hub
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -82,6 +86,31 @@ def test_a_failure_gives_the_address_and_caches_nothing(name, reply, cause, serv
     with pytest.raises(InputError, match=f"{server.address}.*{cause}.*model.weights=FILE"):
         resolve_weights("r3d_18", None)
     assert not (tmp_path / "weights" / name).exists()
+
+
+def test_a_host_that_is_down_is_asked_again_and_the_file_can_be_put_where_the_message_says(serve, body):
+    server = serve("R3D.pyth", b"", status=503)
+    with pytest.raises(InputError) as refusal:
+        resolve_weights("r3d_18", None)
+    asked, place = server.requests, place_in(refusal)
+    place.write_bytes(body)
+    assert resolve_weights("r3d_18", None).path == place
+    assert server.requests == asked > 1
+
+
+def test_so_can_a_file_of_the_hub(monkeypatch, tmp_path):
+    monkeypatch.setenv("SLR_BENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=OSError("no route")))
+    with pytest.raises(InputError) as refusal:
+        fetch_from_hub("timm/resnet18", HUB_FILES)
+    place = place_in(refusal)
+    place.parent.mkdir(parents=True)
+    place.touch()
+    assert fetch_from_hub("timm/resnet18", HUB_FILES) == place
+
+
+def place_in(refusal):
+    return Path(re.search("put it at (.+?), or", str(refusal.value))[1])
 
 
 @pytest.mark.usefixtures("no_initialisation")
