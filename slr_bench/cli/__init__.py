@@ -49,6 +49,9 @@ def run(arguments: Sequence[str]) -> int:
     try:
         if name not in COMMANDS:
             raise InputError(f"There is no command {name!r}. Choose from: {', '.join(COMMANDS)}.")
+        from slr_bench.console import never_fail_to_print
+
+        never_fail_to_print(utf8=True)
         return getattr(import_module(f"{__name__}.{COMMANDS[name][0]}"), name)(rest) or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

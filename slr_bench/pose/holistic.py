@@ -7,14 +7,14 @@ A reply is float32 [75, 3].
 import os
 import struct
 import sys
-from unittest.mock import MagicMock
+from pathlib import Path
+from typing import Any
+from unittest.mock import MagicMock, patch
 
 import numpy as np
 
 
-def main(version: str) -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+def load(version: str) -> None:
     # MediaPipe imports these for drawing and for its other tasks, and they are not installed.
     sys.modules.update(
         dict.fromkeys(
@@ -26,13 +26,29 @@ def main(version: str) -> None:
 
     if mediapipe.__version__ != version:
         sys.exit(f"it has mediapipe {mediapipe.__version__}, not {version}")
+
+
+def start() -> Any:
+    """On Windows its C++ opens no path with a letter beyond ASCII, so it is given relative ones."""
+    import mediapipe
+
+    os.chdir(Path(mediapipe.__file__).parents[1])
+    own = os.sep.join([".", "mediapipe", "python", "solution_base.py"])  # noqa: PTH118 - Path drops the dot
+    with patch("os.path.abspath", return_value=own):  # from which that module finds the models
+        return mediapipe.solutions.holistic.Holistic(model_complexity=1)
+
+
+def main(version: str) -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    load(version)
     holistic = None
     while header := sys.stdin.buffer.read(8):
         height, width = struct.unpack("<II", header)
         points = np.full((75, 3), np.nan, np.float32)
         if height:
             pixels = np.frombuffer(sys.stdin.buffer.read(height * width * 3), np.uint8)
-            holistic = holistic or mediapipe.solutions.holistic.Holistic(model_complexity=1)
+            holistic = holistic or start()
             found = holistic.process(pixels.reshape(height, width, 3))
             parts = {0: found.pose_landmarks, 33: found.left_hand_landmarks, 54: found.right_hand_landmarks}
             for first, part in parts.items():

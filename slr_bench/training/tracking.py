@@ -83,9 +83,11 @@ class _WandB(Tracker):
 
 def _has_key() -> bool:
     """Without a key W&B would ask for one, and a batch job would wait for ever."""
-    with suppress(OSError, netrc.NetrcParseError):
-        if any("wandb" in host for host in netrc.netrc(os.environ.get("NETRC")).hosts):
-            return True
+    named = os.environ.get("NETRC")
+    for file in [named] if named else ["~/.netrc", "~/_netrc"]:  # the second is where Windows keeps it
+        with suppress(OSError, RuntimeError, netrc.NetrcParseError):
+            if any("wandb" in host for host in netrc.netrc(Path(file).expanduser()).hosts):
+                return True
     return bool(os.environ.get("WANDB_API_KEY"))
 
 

@@ -1,6 +1,9 @@
 """These run the real MediaPipe, whose environment is fetched from PyPI once for each session."""
 
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,13 +12,14 @@ from PIL import Image
 from slr_bench.cli import run
 from slr_bench.errors import InputError
 from slr_bench.manifest import Sample
-from slr_bench.pose import environment
+from slr_bench.pose import environment, extraction
 from slr_bench.pose.drawing import LEFT_COLOUR, RIGHT_COLOUR, draw_skeleton
 from slr_bench.pose.extraction import Extractor
 from slr_bench.pose.keypoints import SHOULDERS, at_rate
 from slr_bench.pose.readers import read_keypoints, write_npz
 from slr_bench.pose.store import KeypointStore
 from slr_bench.video.reading import read_video
+from slr_bench.video.streams import UnreadableVideo
 from slr_bench.video.writing import write_video
 
 
@@ -74,6 +78,30 @@ def test_a_python_without_mediapipe_is_named(monkeypatch):
     monkeypatch.setenv("SLR_BENCH_MEDIAPIPE_PYTHON", sys.executable)
     with pytest.raises(InputError, match=r"MediaPipe stopped: .*mediapipe.*environment of"):
         Extractor()
+
+
+def test_a_clip_on_which_mediapipe_was_killed_is_worth_another_try(mediapipe, tmp_path, monkeypatch):
+    write_video(tmp_path / "wall.mp4", np.zeros((2, 16, 16, 3), np.uint8), fps=25)
+    extractor = Extractor()
+    extractor._process.kill()
+    monkeypatch.setattr(extraction, "_idle", {os.getpid(): [extractor]})
+    with pytest.raises(UnreadableVideo, match="MediaPipe stopped on it") as refusal:
+        extraction.extract(tmp_path / "wall.mp4")
+    assert not refusal.value.lasting
+
+
+def test_mediapipe_is_given_no_path_that_windows_could_not_open(mediapipe):
+    script = f"""
+import runpy, numpy
+script = runpy.run_path({str(Path(environment.__file__).with_name("holistic.py"))!r})
+script["load"]({environment.MEDIAPIPE!r})
+from mediapipe.python.solution_base import resource_util
+tell = resource_util.set_resource_dir
+resource_util.set_resource_dir = lambda folder: (print(folder), tell(folder))
+script["start"]().process(numpy.zeros((32, 32, 3), numpy.uint8))
+"""
+    done = subprocess.run([environment.interpreter(), "-I", "-c", script], capture_output=True, check=True)
+    assert done.stdout.split() == [b"."]
 
 
 def hands(left_x):
