@@ -39,6 +39,7 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
     from slr_bench.runs.evaluating import evaluation_of, stored_task
     from slr_bench.runs.method import Once
     from slr_bench.runs.planning import Order, plan_jobs
+    from slr_bench.sweep.devices import check_devices
     from slr_bench.sweep.halving import run_sweep
 
     path, once, orders = model_path(run).absolute(), Once(), []
@@ -52,6 +53,7 @@ def evaluate_jobs(run: Path, arguments: Sequence[str], *, trust_code: bool) -> l
         for variant in method.variants():
             own = [f"{key}={value}" for key in _SPREAD if (value := getattr(variant.settings, key))]
             orders.append(Order(variant, shareable_command("evaluate", [named, *others, *own])))
+    check_devices(order.method.settings.trainer.device for order in orders)
     jobs = plan_jobs(orders, once)
     run_sweep(jobs)
     return jobs

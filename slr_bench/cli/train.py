@@ -8,6 +8,7 @@ from omegaconf import DictConfig
 
 from slr_bench.cli.composing import Composed, compose, current_job, is_launcher_override, launch
 from slr_bench.cli.overrides import shareable_command
+from slr_bench.console import never_fail_to_print
 from slr_bench.errors import InputError
 from slr_bench.machine import is_leader, started_ranks
 from slr_bench.sweep.processes import job_context
@@ -22,7 +23,8 @@ def train(arguments: Sequence[str]) -> int:
 
 def train_jobs(arguments: Sequence[str]) -> list["Job"]:
     """Run what the arguments ask for. A dry run, or a question that Hydra answers, gives no jobs."""
-    planned = _plan(compose(arguments))
+    launched = any(map(is_launcher_override, arguments))
+    planned = _plan(compose(arguments), runs_here=not launched)
     jobs = [job for job, _ in planned]
     if not jobs:
         return []
@@ -32,14 +34,14 @@ def train_jobs(arguments: Sequence[str]) -> list["Job"]:
     if jobs[0].settings.sweep.dry_run:
         print_plan(jobs)
         return []
-    if any(map(is_launcher_override, arguments)):
+    if launched:
         _launch(planned, arguments)
     else:
         run_sweep(jobs)
     return jobs
 
 
-def _plan(composed: Sequence[Composed]) -> list[tuple["Job", Composed]]:
+def _plan(composed: Sequence[Composed], *, runs_here: bool = True) -> list[tuple["Job", Composed]]:
     if started_ranks():
         if len(composed) > 1:
             raise InputError("torchrun runs one job. Sweep with trainer.devices=N, or hydra/launcher=slurm.")
@@ -52,7 +54,10 @@ def _plan(composed: Sequence[Composed]) -> list[tuple["Job", Composed]]:
         job_context()  # its imports run beside ours
     from slr_bench.runs.method import Once
     from slr_bench.runs.planning import Order, method_for, plan_jobs
+    from slr_bench.sweep.devices import check_devices
 
+    if runs_here:
+        check_devices(own.trainer.device for own in settings)
     once = Once()
     orders = [
         Order(method_for(own, once), shareable_command("train", job.overrides))
@@ -115,6 +120,7 @@ def conclude(jobs: Sequence["Job"]) -> int:
 
     if not is_leader():
         return 0
+    never_fail_to_print()  # for slr_bench.train, in a script whose output is redirected
     out = jobs[0].output / "reports" / sweep_name(jobs)
     print(f"\nLeaderboard: {write_report([job.folder for job in with_parts(jobs)], out)}")
     return int(any(map(has_failed, jobs)))

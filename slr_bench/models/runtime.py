@@ -1,5 +1,7 @@
 """Where models run, and settings that make them faster and leave their results alone."""
 
+from copy import deepcopy
+
 import torch
 
 from slr_bench.errors import InputError
@@ -14,6 +16,31 @@ def device_kind(wanted: str) -> str:
     if not present[wanted]:
         raise InputError(f"PyTorch finds no {wanted} device. Choose the device auto.")
     return wanted
+
+
+def move_model(model: Model, device: torch.device) -> None:
+    """MPS has given wrong numbers without an error, so there a pass must first agree with the CPU's."""
+    twin = deepcopy(model).eval() if device.type == "mps" else None  # a net may keep what it has computed
+    model.to(device)
+    if twin is None:
+        return
+    training = model.training
+    with torch.no_grad(), torch.random.fork_rng([]):
+        clip = model.example(1)
+        same = agrees(model.eval().features(clip.to(device)), twin.features(clip))
+    model.train(training)
+    if not same:
+        raise InputError(
+            f"{model.name} computes other numbers on Apple's GPU than on the CPU, with torch "
+            f"{torch.__version__}. Upgrade torch, or choose the device cpu."
+        )
+
+
+def agrees(found: torch.Tensor, expected: torch.Tensor) -> bool:
+    """To 1% of the largest value, which allows for a GPU's shorter products."""
+    if found.shape != expected.shape:
+        return False
+    return bool((found.cpu() - expected).abs().max() <= 0.01 * expected.abs().max())
 
 
 def tune_process(device: torch.device) -> None:

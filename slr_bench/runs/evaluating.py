@@ -22,6 +22,7 @@ from slr_bench.inference.networks import load_network, model_place
 from slr_bench.inference.released import ReleasedNetwork, data_for_released
 from slr_bench.manifest import Manifest
 from slr_bench.models import load_model, resolve_weights, tune_process
+from slr_bench.models.runtime import move_model
 from slr_bench.models.weights.sources import Source
 from slr_bench.plugins import revision_of
 from slr_bench.results.embeddings import save_embeddings
@@ -149,7 +150,8 @@ class _OfRun(Evaluation):
     def run(self, job: Job, record: Record, hardware: Hardware, turn: Turn) -> None:
         assert self.source_folder
         tune_process(hardware.device)
-        model = load_model(self.source_folder, trust_code=True)[0].to(hardware.device)
+        model = load_model(self.source_folder, trust_code=True)[0]
+        move_model(model, hardware.device)
         self.require_source(model.origin.sha256)
         frames = max(frames_encoded(self.settings, job.manifest, job.manifest.samples))
         size = pass_size(model, self.settings.trainer, hardware, frames=frames)

@@ -29,6 +29,10 @@ class Hardware:
         device = torch.device(kind, index) if kind == "cuda" else torch.device(kind)
         if kind == "cuda":
             torch.cuda.set_device(device)
+            if platform.system() == "Windows" or "microsoft" in platform.release().lower():  # or WSL
+                # That driver spills into the computer's memory, where a smaller pass would be far quicker.
+                free, total = torch.cuda.mem_get_info(device)
+                torch.cuda.set_per_process_memory_fraction(0.95 * free / total, device)
         if precision == "auto" and kind == "cuda":
             precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
         torch.set_num_threads(cores)

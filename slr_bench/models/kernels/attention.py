@@ -40,6 +40,8 @@ def _fused(query: Tensor, key: Tensor, value: Tensor, scale: float, bias: Tensor
     elif query.is_cuda and bias is None:  # the fastest kernels want one width, a multiple of 8
         common = -(-query.shape[-1] // 8) * 8
         query, key, value = (_widen(x, common) for x in (query, key, value))
+    elif query.is_mps:  # torch 2.11 answers wrongly there if the widths differ (pytorch issue 176767)
+        value = _widen(value, max(width, query.shape[-1]))
     query, key, value = (x.transpose(1, 2) for x in (query, key, value))
     mask = None if bias is None else bias[None].contiguous()
     return F.scaled_dot_product_attention(query, key, value, mask, scale=scale).transpose(1, 2)[..., :width]
