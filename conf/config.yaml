@@ -103,7 +103,8 @@ trainer:
   workers: null  # loader processes; null: none on a CPU, else the job's share of the cores
   compile: false
   checkpoint_activations: false
-  checkpoint_seconds: 30  # the least time between two saves; saves are made at the end of an epoch
+  checkpoint_seconds: 30  # an epoch ends with a save if the last one is this old
+  mid_epoch_seconds: 300  # and so does a step inside an epoch
 
 sweep:
   parallel: null  # jobs at once; null: as many as there are GPUs for, else 1

@@ -32,6 +32,7 @@ class TrainerSettings(Section):
     compile: bool = incidental(False)
     checkpoint_activations: bool = incidental(False)
     checkpoint_seconds: float = incidental(0, ge=0)
+    mid_epoch_seconds: float = incidental(300, ge=0)
 
     @property
     def splits(self) -> tuple[Split, ...]:

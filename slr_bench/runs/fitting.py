@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -16,6 +15,7 @@ from slr_bench.console import console, progress_bar
 from slr_bench.data.batches import Feed
 from slr_bench.manifest import Sample
 from slr_bench.models import Model, compile_model, create_model, load_model, save_model, tune_process
+from slr_bench.models.runtime import move_model
 from slr_bench.results.record import Epoch, Record, Weights
 from slr_bench.runs.method import Job, Turn
 from slr_bench.runs.outputs import frames_encoded, make_task, output_names
@@ -31,6 +31,8 @@ from slr_bench.training.optimisation import make_optimizer
 from slr_bench.training.passes import FreePasses, NormPasses, Passes, pass_size
 from slr_bench.training.scoring import FeatureFeed
 from slr_bench.training.tracking import tracking
+
+_STEPS_BETWEEN_ASKING = 10
 
 
 class Lesson(NamedTuple):
@@ -59,7 +61,7 @@ class Fitting:
         self.trained = record.status == "finished"  # and only its scores are wanted again
         tune_process(hardware.device)
         self.model: Model = load_model(job.folder, trust_code=True)[0] if self.trained else self._new_model()
-        self.model.to(hardware.device)
+        move_model(self.model, hardware.device)
         self.frames = max(frames_encoded(settings, job.manifest, job.manifest.samples))
         size = pass_size(self.model, settings.trainer, hardware, frames=self.frames)
         self.scorer = Scorer(job, hardware, batch_size=size, show=turn.show_progress)
@@ -138,7 +140,8 @@ class Fitting:
             compile_model(self.model)
         if state := read_checkpoint(job.folder):
             trainer.load_state_dict(state)
-            self._say(f"resuming after epoch {len(trainer.history)}")
+            done, steps = len(trainer.history), trainer.steps_done
+            self._say(f"resuming after {f'step {steps} of epoch {done + 1}' if steps else f'epoch {done}'}")
         del state
         self._epochs(trainer, network)
         network.load_state_dict(trainer.selected_weights)
@@ -161,12 +164,21 @@ class Fitting:
         options, steps = self.job.settings.trainer, trainer.steps_per_epoch
         saved = said = time.monotonic()
         usable = 0  # the epoch whose weights are in the model's file
+
+        def after_step() -> None:
+            nonlocal saved
+            progress.advance(bar)
+            if trainer.steps_done < steps and self._is_due(trainer, time.monotonic() - saved):
+                state = trainer.state_dict()
+                if self.hardware.leads:
+                    write_checkpoint(self.job.folder, state)
+                saved = time.monotonic()
+
         with progress_bar(show=self.turn.show_progress and self.hardware.leads) as progress:
-            bar = progress.add_task(
-                "Training", total=self.until_epoch * steps, completed=len(trainer.history) * steps
-            )
+            done = len(trainer.history) * steps + trainer.steps_done
+            bar = progress.add_task("Training", total=self.until_epoch * steps, completed=done)
             while len(trainer.history) < self.until_epoch and not trainer.finished:
-                epoch = trainer.run_epoch(partial(progress.advance, bar))
+                epoch = trainer.run_epoch(after_step)
                 self.tracker.log(epoch)
                 status = (
                     f"epoch {epoch.epoch}/{options.epochs}, loss {epoch.train_loss:.3f}{_validated(epoch)}"
@@ -189,6 +201,12 @@ class Fitting:
                     saved = time.monotonic()
         if len(trainer.history) < options.epochs and trainer.finished:
             self._say(f"no better on validation since epoch {trainer.best_epoch}, so training ends")
+
+    def _is_due(self, trainer: Trainer, unsaved_seconds: float) -> bool:
+        """Ranks go by the leader's clock. Asking it makes their GPUs wait, so they do not at every step."""
+        if self.hardware.ranks > 1 and trainer.steps_done % _STEPS_BETWEEN_ASKING:
+            return False
+        return self.hardware.gather(unsaved_seconds)[0] >= self.job.settings.trainer.mid_epoch_seconds
 
     def _note(self, trainer: Trainer) -> None:
         self.record.history, self.record.selected_epoch = trainer.history, trainer.selected_epoch

@@ -10,7 +10,7 @@ import torch
 from slr_bench.errors import InputError
 from slr_bench.storage import check_version, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 was written only between epochs
 CHECKPOINT_FILE = "checkpoint.pt"
 
 

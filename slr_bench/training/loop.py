@@ -1,13 +1,15 @@
 """The training loop. It is given the train and validation clips, and never sees a test clip.
 
 Every random choice of an epoch follows from the seed and the epoch's number. So the state between two epochs
-needs no random state, and a resumed run ends with the same weights as an undisturbed one.
+needs no random state, that inside one needs only torch's, and a resumed run ends with the same weights as an
+undisturbed one.
 """
 
 import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -27,6 +29,16 @@ from slr_bench.training.optimisation import learning_rate
 from slr_bench.training.passes import Passes
 from slr_bench.training.scoring import infer
 from slr_bench.training.shared_norm import share_batch_norm
+
+
+@dataclass
+class _Progress:
+    """Of one rank through one epoch."""
+
+    loss: Tensor  # the sum so far
+    steps: int = 0
+    seconds: float = 0.0
+    draws: Tensor | None = None  # the state of torch's generator, if the epoch was resumed
 
 
 class Trainer:
@@ -60,6 +72,12 @@ class Trainer:
         self.selected_epoch = 0
         self.selected_weights: dict[str, Tensor] = {}
         self.step_seconds = self.wait_seconds = 0.0
+        self._progress = _Progress(torch.zeros((), device=hardware.device))
+
+    @property
+    def steps_done(self) -> int:
+        """Of the epoch that is under way."""
+        return self._progress.steps
 
     @property
     def best_epoch(self) -> int:
@@ -90,9 +108,12 @@ class Trainer:
         }
 
     def run_epoch(self, on_step: Callable[[], None]) -> Epoch:
-        number, began = len(self.history), time.perf_counter()
+        """Or what is left of one. `on_step` may ask for the state, except after the last step."""
+        number = len(self.history)
         loss, lr = self._fit(number, on_step)
-        self.step_seconds += time.perf_counter() - began
+        self.step_seconds += self._progress.seconds
+        began = time.perf_counter() - self._progress.seconds
+        self._progress = _Progress(torch.zeros_like(self._progress.loss))
         scored = self._average.module if self._average else self._network
         val: dict[str, Any] = {"val_top1": None, "val_loss": None}
         val |= self._validate(scored.eval()) if self._val else {}
@@ -109,30 +130,38 @@ class Trainer:
         rng = np.random.default_rng([settings.seed, epoch])
         batches = self._task.batches(self._train, self.batch_size, rng)
         torch.manual_seed(int(rng.integers(2**62)) + hardware.rank)
+        if (progress := self._progress).draws is not None:
+            torch.set_rng_state(progress.draws)
         requests = [
             Request([self._train[index] for index in batch[hardware.rank :: hardware.ranks]], epoch)
-            for batch in batches
+            for batch in batches[progress.steps :]
         ]
         for part in self._network.train().modules():
             if isinstance(part, Encoder):
                 part.begin_epoch(epoch)
-        total = torch.zeros((), device=hardware.device)
         asked = time.perf_counter()
         for step, (inputs, request) in enumerate(
-            zip(self._feed(requests), requests, strict=True), epoch * steps
+            zip(self._feed(requests), requests, strict=True), epoch * steps + progress.steps
         ):
             self.wait_seconds += time.perf_counter() - asked
             lr = learning_rate(settings.recipe, step, steps * settings.trainer.epochs, self.history)
-            total += self._gradients(*self._task.training_pair(inputs, request.samples))
+            progress.loss += self._gradients(*self._task.training_pair(inputs, request.samples))
             self._update(lr, step)
-            # Looking at the loss makes a GPU wait, so do it rarely.
-            if (step % 50 == 0 or request is requests[-1]) and not math.isfinite(total.item()):
-                raise FloatingPointError(
-                    f"The loss became {total.item()} in epoch {epoch + 1}. Lower recipe.lr."
-                )
+            if step % 50 == 0 or request is requests[-1]:
+                self._finite_loss()
+            progress.steps += 1
+            progress.seconds += time.perf_counter() - asked
             on_step()
             asked = time.perf_counter()
-        return sum(hardware.gather(total.item())) / batches.size, lr
+        return sum(hardware.gather(self._finite_loss())) / batches.size, lr
+
+    def _finite_loss(self) -> float:
+        """Looking at the loss makes a GPU wait, so do it rarely."""
+        if not math.isfinite(loss := self._progress.loss.item()):
+            raise FloatingPointError(
+                f"The loss became {loss} in epoch {len(self.history) + 1}. Lower recipe.lr."
+            )
+        return loss
 
     def _gradients(self, inputs: Batch, targets: Any) -> Tensor:
         """Accumulate the batch's gradients, with less memory if the device runs out. Returns its loss."""
@@ -190,7 +219,13 @@ class Trainer:
         return {**parts, "average": self._average} if self._average else parts
 
     def state_dict(self) -> dict[str, Any]:
+        """Inside an epoch every rank must ask, as each has its own loss and generator."""
+        inside = []
+        if steps := self.steps_done:
+            own = self._finite_loss(), steps, self._progress.seconds, torch.get_rng_state()
+            inside = list(self._hardware.gather(own))
         return {
+            "inside_epoch": inside,
             **{name: part.state_dict() for name, part in self._parts().items()},
             **{name: getattr(self, name) for name in self._PLAIN},
             "history": [epoch.model_dump() for epoch in self.history],
@@ -205,6 +240,9 @@ class Trainer:
             setattr(self, name, state[name])
         self.history = [Epoch(**fields) for fields in state["history"]]
         self._precisions.update(state.get("precisions", ()))
+        if inside := state.get("inside_epoch"):
+            loss, *others = inside[self._hardware.rank]
+            self._progress = _Progress(self._progress.loss.new_tensor(loss), *others)
 
 
 def _moving_average(network: nn.Module, decay: float) -> Any:
