@@ -1,5 +1,6 @@
 """The demo's web application. It answers this machine's own page and programs, and nobody else."""
 
+import mimetypes
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -41,6 +42,9 @@ class _Batch(Section):
 
 
 def create_app(recognizer: Recognizer, *, name: str, max_upload_mb: int) -> Flask:
+    # Windows' registry may call them plain text, which a browser then refuses.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app, answers, loaded = Flask(__name__), Answers(recognizer), recognizer.loaded
     # Any other name in Host is a foreign site that has pointed its own name at this machine.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=max_upload_mb * 10**6)
