@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from stat import S_ISDIR
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from slr_bench.errors import InputError, NewerFormat
 
@@ -98,6 +99,14 @@ def check_version(path: Path, version: int, newest: int) -> None:
             f"{path} has format version {version}, and this slr-bench reads up to {newest}. "
             "Upgrade slr-bench."
         )
+
+
+def relative_url(path: Path, start: Path) -> str | None:
+    """From the folder `start`; None if that is on another of Windows' drives."""
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(path, start)).as_posix()))
+    except ValueError:
+        return None
 
 
 def file_digest(path: Path) -> str:

@@ -1,10 +1,8 @@
 """Where the page finds the videos of wrong clips, and an example of each sign. Records hold no paths."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 import numpy as np
 
@@ -16,7 +14,7 @@ from slr_bench.manifest import Manifest, Sample
 from slr_bench.plugins import require_trust
 from slr_bench.reports.board import Board, Table
 from slr_bench.reports.comparing import answers_of
-from slr_bench.storage import replacing, value_digest
+from slr_bench.storage import relative_url, replacing, value_digest
 from slr_bench.video.forms import clip_form
 from slr_bench.video.pictures import Framing
 from slr_bench.video.reading import read_pictures
@@ -99,7 +97,7 @@ def _has_pictures(path: Path) -> bool:
 
 def _videos(samples: Iterable[Sample], out: Path, copies: Path | None) -> Mapping[Sample, Video]:
     def url(path: Path) -> str:
-        return quote(os.fsencode(Path(os.path.relpath(path, out.resolve())).as_posix()))
+        return relative_url(path, out.resolve()) or path.absolute().as_uri()
 
     if not copies:
         return {s: Video(s.id, url(s.path), s.start_seconds, s.end_seconds) for s in samples}

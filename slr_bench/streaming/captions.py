@@ -1,17 +1,15 @@
 """Timed glosses as subtitles, as an ELAN file, or drawn on their video."""
 
 import mimetypes
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 
 from slr_bench.console import printable
-from slr_bench.storage import replacing
+from slr_bench.storage import relative_url, replacing
 from slr_bench.streaming.spotting import Gloss
 from slr_bench.video.forms import USUAL_FPS
 from slr_bench.video.pictures import Pixels
@@ -50,9 +48,9 @@ def write_elan(path: Path, glosses: Sequence[Gloss], video: Path | None) -> None
         document.add_annotation("gloss", *span, printable(gloss.label))
         document.add_annotation("score", *span, f"{gloss.score:.3f}")
     if video and not video.is_dir():  # ELAN plays no folder of frames
-        relative = quote(os.fsencode(Path(os.path.relpath(video, path.parent)).as_posix()))
+        relative = relative_url(video, path.parent)
         kind = mimetypes.guess_type(video.name)[0] or "video/*"
-        document.add_linked_file(video.absolute().as_uri(), f"./{relative}", kind)
+        document.add_linked_file(video.absolute().as_uri(), relative and f"./{relative}", kind)
     with replacing(path) as temporary:
         document.to_file(temporary)
 

@@ -1,7 +1,12 @@
 """What differs on Windows, as far as another system can stand in."""
 
 import io
+import mimetypes
+import ntpath
+import os
 import sys
+from unittest.mock import MagicMock
+from xml.etree import ElementTree
 
 import pytest
 import torch
@@ -9,6 +14,7 @@ import torch
 from slr_bench.cli import run
 from slr_bench.console import never_fail_to_print
 from slr_bench.models.weights.checkpoints import read_checkpoint
+from slr_bench.streaming.captions import write_elan
 from slr_bench.training.tracking import _has_key
 
 
@@ -51,3 +57,22 @@ def test_wandbs_key_is_found_under_either_name(name, tmp_path, monkeypatch):
     assert not _has_key()
     (tmp_path / name).write_text("machine api.wandb.ai login user password made-up")
     assert _has_key()
+
+
+def test_the_pages_scripts_are_served_as_scripts_whatever_the_registry_says(monkeypatch):
+    pytest.importorskip("flask")
+    from slr_bench.serving import app
+
+    mimetypes.add_type("text/plain", ".js")  # create_app puts it right again
+    monkeypatch.setattr(app, "Answers", MagicMock())
+    client = app.create_app(MagicMock(), name="", max_upload_mb=1).test_client()
+    with client.get("/static/page.js") as reply:
+        assert (reply.status_code, reply.mimetype) == (200, "text/javascript")
+
+
+def test_an_elan_file_links_to_a_video_on_another_drive(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("D:/signs/a.mp4", "C:/notes"))
+        write_elan(tmp_path / "a.eaf", [], tmp_path / "a.mp4")
+    link = ElementTree.parse(tmp_path / "a.eaf").find("HEADER/MEDIA_DESCRIPTOR").attrib
+    assert link == {"MEDIA_URL": (tmp_path / "a.mp4").as_uri(), "MIME_TYPE": "video/mp4"}
