@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from slr_bench.models import load_model
-from slr_bench.models.runtime import device_kind
+from slr_bench.models.runtime import device_kind, move_model
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class TorchNetwork:
         kind, colon, index = str(device).partition(":")
         place = torch.device(device_kind(kind) + colon + index)
         model, _ = load_model(folder, trust_code=trust_code)
-        return cls(model.requires_grad_(False).to(place), place)
+        move_model(model.requires_grad_(False), place)
+        return cls(model, place)
 
     @torch.no_grad()
     def __call__(self, inputs: np.ndarray) -> NDArray[np.float32]:
