@@ -17,10 +17,12 @@ _LAYOUTS: dict[str, list[tuple[str, ...]]] = {
         (rf"{_READ}|extracted-v\d+-mediapipe[\d.]+", *_CLIP),
         (_READ, "slovo-[0-9a-f]{16}", rf"_.*\.npz|ready|\.?lock|{re.escape(LEDGER)}"),
     ],
+    "crops": [(r"v\d+-\d+x\d+-(pyav|decord)", *_CLIP)],
+    "tokens": [(r"v\d+-[0-9a-f]{16}", *_CLIP)],
     "tracks": [(r"v\d+", *_CLIP)],
     "probes": [(r"((videos|keypoints\d*)-)?v\d+\.sqlite(-journal)?",)],
 }
-CLIP_CACHES = ("frames", "keypoints", "tracks")
+CLIP_CACHES = ("frames", "keypoints", "crops", "tokens", "tracks")
 
 
 def cached_files(name: str) -> Iterator[Path]:

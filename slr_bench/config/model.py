@@ -13,7 +13,7 @@ class ModelSettings(Section):
     options: dict[str, Any] = unless_default({})
     library: str | None = unless_default(None)
     net: dict[str, Any] | None = unless_default(None)
-    inputs: Literal["pixels", "keypoints", "landmarks"] = incidental("pixels")
+    inputs: Literal["pixels", "keypoints", "landmarks", "crops"] = incidental("pixels")
     method: str = incidental("")  # the import path of a `runs.method.Method`
     family: str = incidental("")
     rates: str = incidental("")

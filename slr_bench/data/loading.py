@@ -93,9 +93,9 @@ def load_dataset(
 ) -> Clips:
     """One split's clips, as `slr-bench train` reads them. Other keywords go to `load_manifest`.
 
-    `inputs` is "pixels", "keypoints" or "landmarks"; ready-made `keypoints` and no `framing` mean the second.
-    The train split is augmented unless `augment` says otherwise. The recipe also sets the margin that is cut
-    away, so give every split the same one.
+    `inputs` is "pixels", "keypoints", "landmarks" or "crops"; ready-made `keypoints` and no `framing` mean
+    the second. The train split is augmented unless `augment` says otherwise. The recipe also sets the margin
+    that is cut away, so give every split the same one.
     """
     if split not in SPLITS:
         raise InputError(f"There is no split {split!r}. Choose train, val or test.")

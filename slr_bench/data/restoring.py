@@ -6,6 +6,7 @@ from pathlib import Path
 from slr_bench.card import ModelCard
 from slr_bench.config.settings import Settings
 from slr_bench.config.validation import validated
+from slr_bench.data.crop_preprocessing import CropPreprocessing
 from slr_bench.data.landmark_preprocessing import LandmarkPreprocessing
 from slr_bench.data.pixel_preprocessing import PixelPreprocessing
 from slr_bench.data.pose_preprocessing import PosePreprocessing
@@ -17,6 +18,7 @@ KINDS: Mapping[str, type[Preprocessing]] = {
     "pixels": PixelPreprocessing,
     "keypoints": PosePreprocessing,
     "landmarks": LandmarkPreprocessing,
+    "crops": CropPreprocessing,
 }
 
 

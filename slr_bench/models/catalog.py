@@ -10,6 +10,7 @@ from torch import nn
 from slr_bench.card import Blueprint
 from slr_bench.errors import InputError
 from slr_bench.models.backbones import resnet3d, tsm
+from slr_bench.models.backbones.crops import HandCrops, HandCropsSpec
 from slr_bench.models.backbones.inception import Inception, InceptionSpec
 from slr_bench.models.backbones.mvit import MViT
 from slr_bench.models.backbones.pose import PoseConv, PoseTransformer
@@ -164,6 +165,7 @@ SPECS = {
     "tsm_resnet18": tsm.spec_over("resnet18", imagenet="resnet18.a1_in1k"),
     "pose_transformer": _pose(PoseTransformer, drop_path=0.1),
     "pose_conv": _pose(PoseConv, drop_path=0),
+    "hand_crops": HandCropsSpec(HandCrops, {}, mixes_clips=False, inputs="crops", size=98, dropout=0.1),
     "pose_tgcn": _baseline(PoseTgcn, mixes_clips=True, fixed_frames=True),
     "spoter": _baseline(Spoter, mixes_clips=False),
     "st_gcn": _baseline(StGcn, mixes_clips=True, dropout=0.05, classifier=graph_head),

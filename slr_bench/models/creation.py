@@ -16,7 +16,7 @@ from slr_bench.errors import InputError
 from slr_bench.models.catalog import find_spec
 from slr_bench.models.classifier import VideoClassifier, head_around, linear_head
 from slr_bench.models.decoder import TextDecoder
-from slr_bench.models.inputs import POINTS, PixelInput, PointInput
+from slr_bench.models.inputs import POINTS, CropInput, PixelInput, PointInput
 from slr_bench.models.model import Model, Origin
 from slr_bench.models.sentences import GlossModel, TranslationModel
 from slr_bench.models.spec import IMAGENET, KINETICS, ModelSpec, Parts, Shape
@@ -128,9 +128,7 @@ def assemble(
     """With random weights."""
     parts = spec.build(shape)
     return _MODELS[task](
-        PointInput(POINTS[spec.inputs])
-        if spec.inputs in POINTS
-        else PixelInput(origin.mean, origin.std, stress_motion=spec.stress_motion),
+        _input_stage(spec, origin),
         parts.encoder,
         _head(parts, task, shape.num_classes, spec.dropout if dropout is None else dropout, spec.title),
         blueprint=replace(spec.blueprint, architecture=spec.architecture),
@@ -162,6 +160,14 @@ def no_features(title: str, use: str) -> InputError:
         f"{use} needs features, and the logits of {title} do not come straight from one Linear layer that "
         "could be taken off. Drop num_classes from its constructor and return features [B, D]."
     )
+
+
+def _input_stage(spec: ModelSpec, origin: Origin) -> PixelInput | PointInput | CropInput:
+    if spec.inputs in POINTS:
+        return PointInput(POINTS[spec.inputs])
+    if spec.inputs == "crops":
+        return CropInput(origin.mean, origin.std)
+    return PixelInput(origin.mean, origin.std, stress_motion=spec.stress_motion)
 
 
 def _head(parts: Parts, task: TaskName, outputs: int, dropout: float, title: str) -> nn.Module:

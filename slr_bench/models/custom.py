@@ -34,7 +34,7 @@ class CustomSpec(ModelSpec):
             raise InputError("model=custom needs your network's class: add model.net._target_=module.Class.")
         if self.inputs not in ("pixels", *POINTS):
             raise InputError(
-                f"There is no model.inputs={self.inputs}. Choose pixels, keypoints or landmarks."
+                f"model=custom takes no model.inputs={self.inputs}. Choose pixels, keypoints or landmarks."
             )
         if "num_classes" in self._net:
             raise InputError("Leave out model.net.num_classes: the constructor is given the dataset's count.")

@@ -1,4 +1,6 @@
-"""What a model is given, pixels or keypoints, and how that reaches its encoder."""
+"""What a model is given, pixels, keypoints or crops, and how that reaches its encoder."""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -7,6 +9,7 @@ from slr_bench.card import Rgb
 from slr_bench.errors import InputError
 
 POINTS = {"keypoints": 50, "landmarks": 75}  # see data.skeleton and data.landmark_preprocessing
+PLACES = 10  # numbers that say where a crop is; see pose.crops
 
 
 class PixelInput(nn.Module):
@@ -46,7 +49,16 @@ class PixelInput(nn.Module):
         return clip.shape[1]
 
 
-class PointInput(nn.Module):
+class _FramesFirst(nn.Module):
+    def windows(self, clip: Tensor, indices: Tensor) -> Tensor:
+        """[T, ...] and frames [S, F] -> [S, F, ...]."""
+        return clip[indices]
+
+    def length(self, clip: Tensor) -> int:
+        return len(clip)
+
+
+class PointInput(_FramesFirst):
     """Skeletons [B, T, points, 3], NaN where a point is absent. They pass unchanged."""
 
     def __init__(self, points: int) -> None:
@@ -65,9 +77,31 @@ class PointInput(nn.Module):
         points[:, ::3, -42:-21] = torch.nan  # a hand that comes and goes
         return points
 
-    def windows(self, clip: Tensor, indices: Tensor) -> Tensor:
-        """[T, points, 3] and frames [S, F] -> [S, F, points, 3]."""
-        return clip[indices]
 
-    def length(self, clip: Tensor) -> int:
-        return len(clip)
+class CropInput(_FramesFirst):
+    """Crops [B, T, 3, PLACES + 3 * size * size]: each part's places, then its RGB pixels in 0..255.
+
+    They become the places [B, T, 3, PLACES] and normalised pictures [B, T, 3, 3, size, size].
+    """
+
+    def __init__(self, mean: Rgb, std: Rgb) -> None:
+        super().__init__()
+        self.pixels = PixelInput(mean, std, stress_motion=False)
+
+    def pictures(self, pixels: Tensor) -> Tensor:
+        """[N, size, size, 3] in 0..255 -> normalised [N, 3, size, size]."""
+        return self.pixels(pixels.movedim(-1, 1)[:, :, None])[:, :, 0]
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        size = math.isqrt(max(0, crops.shape[-1] - PLACES) // 3)
+        if not size or crops.shape[2:] != (3, PLACES + 3 * size**2):
+            raise InputError(
+                f"This model takes crops [B, T, 3, {PLACES} + 3 * size * size], not {list(crops.shape)}."
+            )
+        pictures = self.pictures(crops[..., PLACES:].reshape(-1, size, size, 3))
+        return crops[..., :PLACES], pictures.unflatten(0, crops.shape[:3])
+
+    def example(self, batch: int, frames: int, size: int) -> Tensor:
+        places = torch.randn(batch, frames, 3, PLACES)
+        places[:, ::3, 0, :2] = torch.nan  # a hand that comes and goes
+        return torch.cat([places, torch.randint(256, (batch, frames, 3, 3 * size**2))], 3)

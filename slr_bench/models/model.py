@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from slr_bench.card import Blueprint, Rgb, TaskName
 from slr_bench.models.encoder import Encoder
-from slr_bench.models.inputs import PixelInput, PointInput
+from slr_bench.models.inputs import CropInput, PixelInput, PointInput
 from slr_bench.models.recomputing import set_recomputed
 from slr_bench.models.structure import blocks_in, is_flat, stem_of
 
@@ -29,7 +29,7 @@ class Model(nn.Module):
 
     def __init__(
         self,
-        normalize: PixelInput | PointInput,
+        normalize: PixelInput | PointInput | CropInput,
         encoder: Encoder,
         head: nn.Module,
         *,

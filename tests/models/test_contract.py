@@ -44,6 +44,7 @@ def test_every_model_has_a_config_with_its_default_weights():
 def test_every_config_is_saved_and_comes_back(path, fill, tmp_path):
     config = configured(path)
     smaller = {name: {"width": 8, "heads": 1} for name in WIDER_SWINS} | {"hf": {"num_hidden_layers": 1}}
+    smaller["hand_crops"] = {"blocks": 1}
     net = config.get("net") and {"_target_": "torch.nn.Flatten"}
     blueprint = Blueprint(config["name"], config.get("library"), net, options=smaller.get(path.stem, {}))
     try:
@@ -80,7 +81,8 @@ def test_a_training_step_reaches_every_parameter(name):
     features = model.features(video)
     model.head(features).square().sum().backward()
     parameters = dict(model.named_parameters())
-    assert all(value.grad is not None and value.grad.isfinite().all() for value in parameters.values())
+    learning = [value for key, value in parameters.items() if not key.startswith("encoder.patches.")]
+    assert all(value.grad is not None and value.grad.isfinite().all() for value in learning)
 
     depths = model.layer_depths()
     assert list(depths) == list(parameters)

@@ -130,7 +130,7 @@ def test_a_checkpoint_never_runs_code(tmp_path):
 
 
 def test_published_weights_are_fine_tuned_at_published_rates():
-    names = [name for name in MODEL_NAMES if find_spec(name).published]
+    names = [name for name in MODEL_NAMES if find_spec(name).published and find_spec(name).inputs == "pixels"]
     rates = {}
     for job in compose(["-m", f"model={','.join(names)}", "recipe=strong"]):
         recipe = job.settings().recipe
