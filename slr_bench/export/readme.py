@@ -174,6 +174,9 @@ def _interface(card: ModelCard, *, part: bool) -> list[str]:
         "is absent",
         "landmarks": f"float32 [1, {card.frames}, 75, 3]: MediaPipe's body, left hand and right hand, about "
         "the picture's centre, with its longer side from -1 to 1; NaN where a point is absent",
+        "crops": f"float32 [1, {card.frames}, 3, {10 + 3 * card.size**2}]: the left hand (mirrored), the "
+        "right hand and the face. Each has 10 numbers for its place, NaN where absent, and then "
+        f"[{card.size}, {card.size}, 3] RGB pixels in 0..255",
     }[card.inputs]
     views = card.preprocessing["sampler"]["views"]
     by_logits = card.preprocessing["sampler"].get("average") == "logits"
