@@ -1,5 +1,6 @@
 """The `slr-bench` command. Each sub-command is imported only when chosen, so that help is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -73,6 +74,7 @@ def main() -> None:
         print("\nStopped. Repeat the command to go on from here.", file=sys.stderr)
         sys.exit(128 + number)
 
+    gc.set_threshold(50_000)  # at the usual 700, the collector slows the libraries' imports
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)
     try:

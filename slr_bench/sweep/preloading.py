@@ -2,14 +2,13 @@
 
 import atexit
 import gc
+from importlib import import_module
 
-import albumentations  # noqa: F401
-import timm.utils  # noqa: F401  and torchvision with it
-import torch
-
-import slr_bench.runs.evaluating
-import slr_bench.runs.training  # noqa: F401
-
+gc.disable()  # imports make objects and no garbage, and searching them takes a quarter of their time
+for module in ("albumentations", "timm.utils", "slr_bench.runs.evaluating", "slr_bench.runs.training"):
+    import_module(module)
+torch = import_module("torch")
 torch.optim.SGD([torch.empty(0)])  # the first optimiser imports torch's compiler, which takes seconds
 gc.freeze()  # or each job's collector would search, and so copy, all that these imports made
+gc.enable()
 atexit.register(gc.unfreeze)  # or Triton, at exit, prints a page about the objects that it could not free
