@@ -137,6 +137,9 @@ def roots(small_table, tmp_path_factory):
         rows.append(f"v{index}\t{'АБ'[label - 1]}\tu{signer}\t48\t64\t{length}.0\t{signer < 9}")
         place(index, f"wlasl100/videos/{index:05}.mp4")
         split = {9: "val", 10: "test"}.get(signer, "train")
+        place(index, path := f"include50/Things/{label}. {list(glosses)[label - 1]}/MVI_{index:04}.mp4")
+        with (root / "include50" / f"include50_{split}.txt").open("a") as listed:
+            print(path.partition("/")[2], file=listed)
         clip = {"video_id": f"{index:05}", "signer_id": signer, "split": split, "url": str(index), "fps": 25}
         glosses[list(glosses)[label - 1]].append({**clip, "frame_start": 1, "frame_end": -1})
     (root / "slovo" / "annotations.csv").write_text("\n".join(rows), encoding="utf-8")
@@ -171,6 +174,7 @@ def test_every_ready_sweep_composes_and_trains_one_job(experiment, roots, tiny, 
         "model=resnet3d_mini",
         "sampler.interval=2",
         "dataset.fold=0",
+        "seed=0",
         f"trainer.probe={weights != 'none'}",
     ]
     assert run(["train", *chosen, *root, *tiny[2:], *one, "trainer.epochs=1"]) == 0

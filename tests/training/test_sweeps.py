@@ -25,10 +25,10 @@ def stamps(output):
     return {path.parent: path.stat().st_mtime_ns for path in output.glob("*/result.json")}
 
 
-def wait_for(condition, process):
+def wait_for(condition, process, every=0.02):
     while not condition():
         assert process.poll() is None, "the command ended too soon"
-        time.sleep(0.001)
+        time.sleep(every)
 
 
 def sabotage(tmp_path, body):
@@ -121,7 +121,7 @@ def test_killed_at_random_moments_a_run_ends_with_the_same_weights(tiny, tmp_pat
         wait_for(lambda before=before: saved() != before, process)
         time.sleep(rng.uniform(0, 2 * epoch_seconds))
         if kill % 3 == 0:  # in the middle of writing a checkpoint
-            wait_for(lambda: any(checkpoint.parent.glob(".checkpoint*.part")), process)
+            wait_for(lambda: any(checkpoint.parent.glob(".checkpoint*.part")), process, every=0.001)
         (os.kill if kill % 3 == 1 else os.killpg)(process.pid, signal.SIGKILL)
         process.wait()
     assert run(["train", *arguments]) == 0

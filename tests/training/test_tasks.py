@@ -52,7 +52,7 @@ def test_a_pose_model_learns_real_signs_and_predict_repeats_its_scores(model, re
 
 
 def test_the_decoder_writes_unseen_sentences_in_their_own_word_order(tmp_path, capsys):
-    chosen = "dataset=synthetic_sentences task=translation model=pose_conv trainer.epochs=10"
+    chosen = "dataset=synthetic_sentences task=translation model=pose_conv trainer.epochs=8"
     folder = trained(tmp_path / "runs", *chosen.split(), "trainer.batch_size=16", "sampler.interval=4")
     rows = [row for row in read_sentences(folder) if row.split == "test"]
     bleu = sacrebleu.corpus_bleu([row.predicted for row in rows], [[row.label for row in rows]]).score

@@ -125,7 +125,7 @@ def test_two_builders_after_a_killed_one_leave_a_whole_cache(small_table, tmp_pa
     killed = subprocess.Popen(command)
     while not any(tmp_path.glob("frames/*/*/*")):
         assert killed.poll() is None
-        time.sleep(0.002)
+        time.sleep(0.01)
     killed.kill()
     killed.wait()
     assert [builder.wait() for builder in [subprocess.Popen(command), subprocess.Popen(command)]] == [0, 0]
