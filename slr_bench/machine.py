@@ -93,5 +93,11 @@ def keep_freed_memory(on: bool = True) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0 if on else 2**16)
         libc.mallopt(_M_TRIM_THRESHOLD, -1 if on else 2**17)
-        if not on:
-            libc.malloc_trim(0)
+    if not on:
+        release_freed_memory()
+
+
+def release_freed_memory() -> None:
+    """Once, and also the pieces between what is in use, which a long loop can leave without end."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

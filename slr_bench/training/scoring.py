@@ -9,6 +9,7 @@ from torch import Tensor
 
 from slr_bench.console import progress_bar
 from slr_bench.data.batches import Feed, Request
+from slr_bench.machine import release_freed_memory
 from slr_bench.manifest import Sample
 from slr_bench.training.hardware import Hardware
 
@@ -36,7 +37,9 @@ def infer(
     requests = [Request(batch, None) for batch in batches[hardware.rank :: hardware.ranks]]
     with progress_bar(show=show) as progress:
         fed = zip(feed(requests), progress.track(requests, description="Scoring"), strict=True)
-        for _ in range(0, len(batches) + 1, _TURNS * hardware.ranks):
+        for done in range(0, len(batches) + 1, _TURNS * hardware.ranks):
+            if done:
+                release_freed_memory()
             outputs = []
             for inputs, request in islice(fed, _TURNS):
                 with hardware.autocast():
