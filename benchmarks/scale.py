@@ -63,7 +63,7 @@ def measure(command: list[str], cache: Path) -> dict[str, object]:
     while child.poll() is None:
         now = []
         for process in [top, *top.children(recursive=True)]:
-            with suppress(psutil.Error, OSError, KeyError, ValueError):  # it has just ended, or its parent has
+            with suppress(psutil.Error, OSError, KeyError, ValueError):  # it has just ended
                 own = memory_mb(process.pid)
                 peaks[process.pid] = {
                     "depth": [process, *process.parents()].index(top),
