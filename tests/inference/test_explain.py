@@ -9,6 +9,8 @@ from slr_bench.inference.explain import can_explain, heat_map, write_explanation
 from slr_bench.inference.networks import load_network
 from slr_bench.inference.torch_network import TorchNetwork
 
+pytestmark = pytest.mark.xdist_group("heat maps")  # or both workers would wait for one training
+
 
 def with_random_weights(loaded, name, *, frames, size):
     model = create_model(name, num_classes=12, frames=frames, size=size, weights="none")
