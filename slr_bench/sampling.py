@@ -34,6 +34,7 @@ def _require_counts(**values: int) -> None:
 
 class Sampler:
     whole: ClassVar[bool] = False  # it gives a clip's every step, so clips differ in length
+    even: ClassVar[bool] = False  # its frames are evenly spread over a clip, whatever the clip's length
 
     def __call__(self, length: int, rng: np.random.Generator | None = None) -> Indices:
         """[views, frames] for testing or, given `rng`, one random view [1, frames] for training."""
@@ -118,6 +119,7 @@ class StridedSampler(Sampler):
 class UniformSampler(Sampler):
     """One frame from each of `frames` equal segments: a random one in training, the middle one in testing."""
 
+    even: ClassVar[bool] = True
     frames: int
     views: int = 1
 

@@ -45,7 +45,7 @@ class CropPreprocessing(Preprocessing):
 
     @classmethod
     def of(cls, settings: Settings, fps: float, trained: ModelCard | None = None) -> Self:
-        if settings.sampler.name != "uniform":
+        if not settings.sampler.kind.even:
             raise InputError(
                 "Hands and faces are cut at evenly spaced moments of a single sign. "
                 "Use sampler=uniform and task=classification."
